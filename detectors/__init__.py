@@ -1,0 +1,1 @@
+"""Ship detectors for MMDetection. Importing `detectors.register` registers them."""

@@ -1,0 +1,76 @@
+"""What our detectors share: plain tensors inside, MMDetection's data samples at the edge."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+from mmdet.models.detectors import BaseDetector
+from mmdet.structures import DetDataSample
+from mmdet.structures.bbox import get_box_tensor
+from mmengine.structures import InstanceData
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+from torchvision.ops import nms
+
+from detectors.merging import merge_layers
+
+NMS_CANDIDATES = 5000
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Which detections are kept: those above `score_floor`, the best `max_detections` an image."""
+
+    score_floor: float
+    max_detections: int
+
+
+class ShipDetector(BaseDetector):
+    """A one-class detector with one loss, on padded tensors, and one way to detect."""
+
+    def __init__(self, data_preprocessor: Any = None, test_cfg: Any = None) -> None:
+        super().__init__(data_preprocessor=data_preprocessor)
+        self.test_cfg = test_cfg
+
+    @abstractmethod
+    def losses(self, images: Tensor, boxes_xyxy: Tensor) -> dict[str, Tensor]:
+        """`boxes_xyxy` is (images, ships, 4), padded with boxes of no area."""
+
+    @abstractmethod
+    def candidates(self, images: Tensor, score_floor: float) -> list[tuple[Tensor, Tensor]]:
+        """Each image's boxes (xyxy) and scores above the floor, before NMS."""
+
+    def detect(self, images: Tensor, limits: Limits) -> list[tuple[Tensor, Tensor]]:
+        """Each image's boxes (xyxy) and scores, best first."""
+        found = []
+        for boxes, scores in self.candidates(images, limits.score_floor):
+            best = scores.argsort(descending=True, stable=True)[:NMS_CANDIDATES]
+            kept = best[nms(boxes[best], scores[best], self.test_cfg["nms"]["iou_threshold"])]
+            kept = kept[: limits.max_detections]
+            found.append((boxes[kept], scores[kept]))
+        return found
+
+    def deploy(self) -> None:
+        """Turn into the inference network, in place: same outputs, no way back to training."""
+        merge_layers(self.eval())
+
+    def init_weights(self) -> None:
+        """Our layers set their own starting weights when they are made."""
+
+    def loss(self, batch_inputs: Tensor, samples: list[DetDataSample]) -> dict[str, Tensor]:
+        boxes = [get_box_tensor(sample.gt_instances.bboxes) for sample in samples]
+        return self.losses(batch_inputs, pad_sequence(boxes, batch_first=True))
+
+    def predict(
+        self, batch_inputs: Tensor, samples: list[DetDataSample], rescale: bool = True
+    ) -> list[DetDataSample]:
+        limits = Limits(self.test_cfg["score_thr"], self.test_cfg["max_per_img"])
+        results = []
+        for (boxes, scores), sample in zip(self.detect(batch_inputs, limits), samples, strict=True):
+            height, width = sample.img_shape[:2]
+            boxes = boxes.clamp(min=0).minimum(boxes.new_tensor([width, height] * 2))
+            if rescale:
+                boxes = boxes / boxes.new_tensor(sample.scale_factor).repeat(2)
+            labels = scores.new_zeros(len(scores)).long()
+            results.append(InstanceData(bboxes=boxes, scores=scores, labels=labels))
+        return self.add_pred_to_datasample(samples, results)

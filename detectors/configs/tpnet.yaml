@@ -1,0 +1,53 @@
+title: TPNet
+origin: reconstruction
+about: >-
+  A light anchor-free detector for SAR ships (Remote Sensing 2025, 17(9), 1487). Its authors
+  published no code, so this is rebuilt from the paper's text and fitted to its printed FLOPs.
+module: detectors.tpnet.detector
+model:
+  type: TPNet
+  stride: 4 # 4 or 8 (Table 8)
+  block: mblock # or plain (Table 9)
+  expansion: 3 # Table 10 tries 1 to 6
+  dfrm: true # Table 11
+  rbh: true # Table 12
+  rsb: true # Table 13
+  box_loss: wgiou # or giou, smooth_l1 (Table 14)
+  attention: wse # or none, se, ese, cbam, ca, eca (Table 15)
+  centre_label: narrow # or printed (A8)
+  data_preprocessor:
+    type: DetDataPreprocessor
+    mean: [123.675, 116.28, 103.53]
+    std: [58.395, 57.12, 57.375]
+    bgr_to_rgb: true
+    pad_size_divisor: 32
+  test_cfg: {score_thr: 0.1, max_per_img: 100, nms: {type: nms, iou_threshold: 0.6}}
+assumptions:
+  A1: >-
+    The neck is 120, 56 and 32 wide with MBlocks as laterals; each head branch is one MBlock of 32;
+    the stem has three branches; shortcuts are 3 x 3 at stride 2 and 1 x 1 otherwise. Of the
+    designs that agree with the text, this fits the printed FLOPs best.
+  A2: Hard-swish follows Conv1 and Conv2, and nothing follows the residual sum.
+  A3: >-
+    Attention sits between Conv2 and Conv3 of Table 1's three blocks, with a reduction of 8. Table
+    15's FLOPs hint at more of it, but no placement explains all of them.
+  A4: The branches' gates start at 1.
+  A5: Upsampling is bilinear, without corner alignment.
+  A6: RBH has a learned mask, as its printed cost implies. Its outputs start at zero.
+  A7: No gradient flows through RBH's offsets or RSB's target.
+  A8: >-
+    The centre label is TTFNet's narrow Gaussian, which covers 0.54 of a ship's side. Eq. 6 as
+    printed has no cut-off, though Algorithm 1 needs one; cut at the box (centre_label: printed) it
+    scores lower on validation data.
+  A9: >-
+    The centre cell is floor(centre / stride), with label 1. Overlaps take the larger label, and the
+    smaller ship owns a shared cell's box.
+  A10: WGIoU is weighted by the labels, not by the predicted centre map.
+  A11: RSB trains on the cells with a label above 0, towards the refined box's IoU.
+  A12: Losses are normalised over the batch. Log distances are capped at 8.
+  A13: The centre map starts at a score of 0.01, and boxes at one cell to each side.
+  A14: NMS is at IoU 0.6.
+  A17: Grey is copied to three channels, and normalised by ImageNet's statistics.
+  plain: >-
+    Table 9's traditional convolution is one convolution, BatchNorm and hard-swish for each MBlock.
+    That costs 9% more than the printed figure.

@@ -1,0 +1,9 @@
+"""Import this first: it makes MMDetection importable, and registers our models in it."""
+
+import importlib
+
+from detectors import bridge, catalog
+
+bridge.install()
+for _module in catalog.registering_modules():
+    importlib.import_module(_module)

@@ -1,0 +1,34 @@
+"""TPNet's three losses (Eq. 13). Each is normalised over the batch (A12)."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from detectors.boxes import giou, iou
+
+ALPHA, BETA = 2, 6
+
+
+def centre_loss(logits: Tensor, labels: Tensor, ships: Tensor) -> Tensor:
+    """Eq. 7: the focal loss of the centre map."""
+    p = logits.sigmoid()
+    at_centre = (1 - p) ** ALPHA * F.logsigmoid(logits)
+    elsewhere = (1 - labels) ** BETA * p**ALPHA * F.logsigmoid(-logits)
+    return -torch.where(labels == 1, at_centre, elsewhere).sum() / ships.clamp(min=1)
+
+
+def box_loss(stages: list[Tensor], truth: Tensor, labels: Tensor, kind: str) -> Tensor:
+    """WGIoU (Algorithm 1), or one of Table 14's losses, which read centre cells alone (Eq. 12)."""
+    weights = labels if kind == "wgiou" else (labels == 1).float()  # A10
+    boxes = torch.stack(stages)
+    if kind == "smooth_l1":  # a side's error is its distance's error
+        errors = F.smooth_l1_loss(boxes, truth.expand_as(boxes), reduction="none").mean(-1)
+    else:
+        errors = 1 - giou(boxes, truth)
+    return (errors * weights).sum() / weights.sum().clamp(min=1)
+
+
+def quality_loss(logits: Tensor, boxes: Tensor, truth: Tensor) -> Tensor:
+    """Eq. 11: RSB learns the IoU of the box that a cell would output (A7, A11)."""
+    total = F.binary_cross_entropy_with_logits(logits, iou(boxes.detach(), truth), reduction="sum")
+    return total / max(len(logits), 1)

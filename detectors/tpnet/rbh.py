@@ -1,0 +1,53 @@
+"""RBH (Section 2.4.3): refines a box from the features at its centre, corners and sides."""
+
+import torch
+from torch import Tensor, nn
+
+
+def at_cells(maps: Tensor, cells: Tensor) -> Tensor:
+    """Rows of channels at `cells`, which index (image, y, x) flattened.
+
+    `index_select` has a repeatable gradient on the CPU; plain indexing has not.
+    """
+    return maps.permute(0, 2, 3, 1).flatten(0, 2).index_select(0, cells)
+
+
+def cell_xy(cells: Tensor, height: int, width: int) -> Tensor:
+    return torch.stack([cells % width, cells // width % height], dim=-1).float()
+
+
+class RBH(nn.Module):
+    """Eq. 9: a modulated 3 x 3 deformable convolution whose offsets are the first box.
+
+    Only cells near a ship are ever read, so it is evaluated at the given cells alone.
+    """
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.mask = nn.Conv2d(channels, 9, 3, padding=1)  # A6
+        self.refine = nn.Linear(9 * channels, 4)
+        nn.init.zeros_(self.refine.weight)
+        nn.init.zeros_(self.refine.bias)
+
+    def forward(self, features: Tensor, cells: Tensor, distances_ltrb: Tensor) -> Tensor:
+        _, channels, height, width = features.shape
+        x, y = cell_xy(cells, height, width).unbind(-1)
+        left, top, right, bottom = distances_ltrb.detach().unbind(-1)  # A7
+        columns, column_weights = _neighbours(torch.stack([x - left, x, x + right], -1), width)
+        rows, row_weights = _neighbours(torch.stack([y - top, y, y + bottom], -1), height)
+
+        # Axes: cell, Table 2's row, its column, then the 2 x 2 pixels of a bilinear sample.
+        first = (cells - cells % (height * width))[:, None, None, None, None]
+        pixels = first + rows[:, :, None, :, None] * width + columns[:, None, :, None, :]
+        weights = row_weights[:, :, None, :, None] * column_weights[:, None, :, None, :]
+        values = at_cells(features, pixels.flatten()).reshape(-1, 9, 4, channels)
+        samples = (values * weights.reshape(-1, 9, 4, 1)).sum(2)
+        mask = at_cells(self.mask(features), cells).sigmoid()
+        return self.refine((samples * mask[..., None]).flatten(1))
+
+
+def _neighbours(positions: Tensor, size: int) -> tuple[Tensor, Tensor]:
+    """The two pixels around each position, and their weights: 0 beyond the map's edge."""
+    pixels = torch.stack([positions.floor(), positions.floor() + 1], dim=-1)
+    weights = (1 - (pixels - positions[..., None]).abs()) * ((pixels >= 0) & (pixels < size))
+    return pixels.long().clamp(0, size - 1), weights
