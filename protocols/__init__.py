@@ -1,0 +1,1 @@
+"""What to run: the schema of a study, and the studies that ship with the harness."""

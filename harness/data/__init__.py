@@ -1,0 +1,1 @@
+"""Data sets: reading, registering, splitting and simulating them."""

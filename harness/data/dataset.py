@@ -1,0 +1,50 @@
+"""A data set as the harness holds it. Boxes are x, y, width and height, in pixels."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from harness.store.identity import digest
+
+
+class Ship(Struct, frozen=True, array_like=True, gc=False):
+    box_xywh: tuple[float, float, float, float]
+    label: str
+    area_px: float | None = None  # COCO's `area`, often a polygon's
+    crowd: bool = False  # COCO's `iscrowd`: never trained on, neither a hit nor a miss
+
+
+class Image(Struct, frozen=True, gc=False):
+    name: str  # the file's stem
+    ships: list[Ship]
+    file: str = ""
+    width: int = 0
+    height: int = 0
+    content: str = ""  # a hash of the file
+    id: int | str | None = None  # COCO's
+
+
+class Problem(Struct, frozen=True):
+    file: str
+    what: str
+    action: str
+
+
+class Dataset(Struct, frozen=True):
+    images: list[Image]
+    parts: dict[str, list[str]]  # the makers' lists of names, such as "train" and "test"
+    problems: list[Problem]
+
+
+def count_ships(images: Sequence[Image]) -> int:
+    return sum(not ship.crowd for image in images for ship in image.ships)
+
+
+def content_digest(images: Sequence[Image]) -> str:
+    """Covers names, pixels and labels, and not where the files lie."""
+    return digest(
+        [
+            (image.name, image.content, [(s.box_xywh, s.area_px, s.crowd) for s in image.ships])
+            for image in images
+        ]
+    )

@@ -1,0 +1,53 @@
+"""The published data sets: where to get them, and how to tell a whole edition from a part."""
+
+from typing import NamedTuple
+
+from harness.data.dataset import Dataset, count_ships
+
+
+class Edition(NamedTuple):
+    title: str
+    images: int
+    ships: int | None  # None where the makers give no count
+
+
+class Published(NamedTuple):
+    title: str
+    url: str
+    editions: tuple[Edition, ...]
+
+
+PUBLISHED = {
+    "ssdd": Published(
+        "SSDD",
+        "https://github.com/TianwenZhang0825/Official-SSDD",
+        (Edition("official release", 1160, 2587), Edition("first release", 1160, 2456)),
+    ),
+    "hrsid": Published(
+        "HRSID", "https://github.com/chaozhong2010/HRSID", (Edition("release", 5604, 16951),)
+    ),
+    "sar_ship": Published(
+        "SAR-Ship-Dataset",
+        "https://github.com/CAESAR-Radi/SAR-Ship-Dataset",
+        (Edition("first edition", 43819, 59535), Edition("second edition", 39729, None)),
+    ),
+}
+
+
+def title(name: str) -> str:
+    return PUBLISHED[name].title if name in PUBLISHED else name
+
+
+def edition(name: str, dataset: Dataset) -> tuple[str, bool]:
+    """What the data set is, in words, and whether it is whole. Editions are told by counts."""
+    images, ships = len(dataset.images), count_ships(dataset.images)
+    counts = f"{images:,} images, {ships:,} ships"
+    if name not in PUBLISHED:
+        return f"the user's own ({counts})", True
+    editions = PUBLISHED[name].editions
+    for each in editions:
+        if each.images == images and each.ships in (ships, None):
+            return f"the full {each.title} ({counts})", True
+    full = editions[0]
+    published = f"the {full.title} has {full.images:,} and {full.ships:,}"
+    return f"a part or another edition ({counts}; {published})", False

@@ -1,0 +1,113 @@
+"""Training samples. Each augmentation picks where images go, and they are warped once."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from harness.data.dataset import Image
+from harness.data.pixels import read_pixels
+from harness.engine.warp import TRANSPOSE, affine, mirror, move_boxes, warp
+from protocols.recipe import ExpandCrop, Mosaic, Recipe, ZoomCrop
+
+Sample = tuple[np.ndarray, np.ndarray]  # pixels, and boxes (xyxy)
+
+CROP_IOUS = (None, 0.0, 0.1, 0.3, 0.5, 0.7, 0.9)  # None is no crop
+CROP_ATTEMPTS = 50
+MIN_VISIBLE = 0.3
+
+
+def sample(
+    rng: np.random.Generator, images: Sequence[Image], index: int, recipe: Recipe, progress: float
+) -> Sample:
+    """`progress` is the share of the schedule that has passed."""
+    match recipe.augment:
+        case ExpandCrop() as settings:
+            return _expand_crop(rng, images[index], recipe, settings)
+        case ZoomCrop() as settings:
+            return _zoom_crop(rng, images[index], recipe, settings)
+
+
+def boxes_of(image: Image) -> np.ndarray:
+    boxes = np.array([ship.box_xywh for ship in image.ships if not ship.crowd]).reshape(-1, 4)
+    boxes[:, 2:] += boxes[:, :2]
+    return boxes
+
+
+def _area(boxes: np.ndarray) -> np.ndarray:
+    return (boxes[..., 2:] - boxes[..., :2]).clip(min=0).prod(axis=-1)
+
+
+def _render(image: Image, matrix: np.ndarray, recipe: Recipe) -> np.ndarray:
+    return warp(read_pixels(image.file), matrix, recipe.size, recipe.size, recipe.fill)
+
+
+def _expand_crop(
+    rng: np.random.Generator, image: Image, recipe: Recipe, settings: ExpandCrop
+) -> Sample:
+    size = np.array([image.width, image.height], float)
+    canvas = np.concatenate([[0, 0], size])
+    if rng.random() < settings.expand:
+        spare = size * (rng.uniform(1, settings.max_expansion) - 1)
+        corner = -rng.uniform(0, spare)
+        canvas = np.concatenate([corner, corner + size + spare])
+    boxes = boxes_of(image)
+    window = _crop(rng, canvas, boxes, settings.min_crop)
+    matrix = affine(*recipe.size / (window[2:] - window[:2])) @ affine(1, 1, *-window[:2])
+    if rng.random() < settings.flip:
+        matrix = mirror(recipe.size) @ matrix
+    kept = move_boxes(boxes[_holds_centre(window, boxes)], matrix).clip(0, recipe.size)
+    return _render(image, matrix, recipe), kept
+
+
+def _holds_centre(windows: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    centres = (boxes[:, :2] + boxes[:, 2:]) / 2
+    return ((centres >= windows[..., :2]) & (centres < windows[..., 2:])).all(axis=-1)
+
+
+def _crop(
+    rng: np.random.Generator, canvas: np.ndarray, boxes: np.ndarray, min_scale: float
+) -> np.ndarray:
+    """SSD's crop: a window that holds a ship's centre and meets a randomly chosen least IoU."""
+    size = canvas[2:] - canvas[:2]
+    for choice in rng.permutation(len(CROP_IOUS)):
+        least_iou = CROP_IOUS[choice]
+        if least_iou is None or not len(boxes):
+            break
+        scale = rng.uniform(min_scale, 1, CROP_ATTEMPTS)
+        aspect = np.sqrt(rng.uniform(np.maximum(0.5, scale**2), np.minimum(2, scale**-2)))
+        sides = size * np.stack([scale * aspect, scale / aspect], axis=1)
+        corners = canvas[:2] + rng.random(sides.shape) * (size - sides)
+        windows = np.concatenate([corners, corners + sides], axis=1)[:, None]
+        low, high = np.maximum(windows, boxes)[..., :2], np.minimum(windows, boxes)[..., 2:]
+        shared = _area(np.concatenate([low, high], axis=-1))
+        iou = shared / (_area(windows) + _area(boxes) - shared)
+        good = (iou.max(axis=1) >= least_iou) & _holds_centre(windows, boxes).any(axis=1)
+        if good.any():
+            return windows[good.argmax(), 0]
+    return canvas
+
+
+def _zoom_crop(
+    rng: np.random.Generator, image: Image, recipe: Recipe, settings: ZoomCrop
+) -> Sample:
+    side, boxes = recipe.size, boxes_of(image)
+    zoom = np.exp(rng.uniform(*np.log(sorted(settings.long_side)))) / max(image.width, image.height)
+    spare = np.array([image.width, image.height]) * zoom - side
+    low, high = np.minimum(spare, 0), np.maximum(spare, 0)
+    corner = rng.uniform(low, high)
+    if len(boxes) and rng.random() < settings.on_ship:
+        centre = rng.choice(boxes).reshape(2, 2).mean(axis=0) * zoom
+        corner = (centre - side * rng.uniform(0.15, 0.85, 2)).clip(low, high)
+    matrix = affine(zoom, zoom, *-corner)
+    for turn in mirror(side), TRANSPOSE, mirror(side):
+        if rng.random() < 0.5:
+            matrix = turn @ matrix
+    moved = move_boxes(boxes, matrix)
+    visible = moved.clip(0, side)
+    pixels = _brighten(rng, _render(image, matrix, recipe), settings.gain)
+    return pixels, visible[_area(visible) >= MIN_VISIBLE * _area(moved)]
+
+
+def _brighten(rng: np.random.Generator, pixels: np.ndarray, gain: float) -> np.ndarray:
+    return cv2.convertScaleAbs(pixels, alpha=rng.uniform(1 - gain, 1 + gain))

@@ -1,0 +1,59 @@
+"""Training batches. Each is a function of the seed and its number, so resuming replays nothing."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import lru_cache
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from harness.data.dataset import Image
+from harness.engine.augment import sample
+from harness.store.environment import cores
+from protocols.recipe import Recipe
+
+Item = TypeVar("Item")
+Made = TypeVar("Made")
+MAX_WORKERS = 8
+ORDER, SAMPLE = 0, 1  # the random streams of one seed
+
+
+def make_batch(
+    images: Sequence[Image], recipe: Recipe, seed: int, number: int, progress: float
+) -> tuple[Tensor, Tensor]:
+    """Pixels (images, size, size, 3), and boxes (images, ships, 4) padded with zeros."""
+    samples = []
+    for position in range(number * recipe.batch, (number + 1) * recipe.batch):
+        epoch, place = divmod(position, len(images))
+        index = _epoch_order(seed, epoch, len(images))[place]
+        rng = np.random.default_rng([seed, SAMPLE, position])
+        samples.append(sample(rng, images, index, recipe, progress))
+    pixels, boxes = zip(*samples, strict=True)
+    padded = pad_sequence([torch.from_numpy(each).float() for each in boxes], batch_first=True)
+    return torch.from_numpy(np.stack(pixels)), padded
+
+
+@lru_cache(maxsize=4)
+def _epoch_order(seed: int, epoch: int, count: int) -> np.ndarray:
+    return np.random.default_rng([seed, ORDER, epoch]).permutation(count)
+
+
+def ahead(
+    make: Callable[[Item], Made], items: Iterable[Item], device: torch.device
+) -> Iterator[Made]:
+    """`map`, made ahead in threads while a GPU works. On the CPU the network has every core."""
+    if device.type == "cpu":
+        yield from map(make, items)
+        return
+    workers = min(cores(), MAX_WORKERS)
+    with ThreadPoolExecutor(workers) as pool:
+        waiting: deque[Future[Made]] = deque()
+        for item in items:
+            waiting.append(pool.submit(make, item))
+            if len(waiting) > workers:
+                yield waiting.popleft().result()
+        yield from (future.result() for future in waiting)

@@ -1,0 +1,62 @@
+"""From image files to detections, in the images' own pixels."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+
+from harness.data.dataset import Image
+from harness.data.pixels import read_pixels
+from harness.engine.batches import ahead
+from harness.engine.network import Limits, Network
+from harness.engine.warp import fitting, move_boxes, warp
+from harness.progress import track
+from harness.scoring.detections import Detections
+from protocols.schema import Test
+
+BATCH_PIXELS = {"cpu": 400_000, "cuda": 4_000_000}
+
+
+def prepare(pixels: Sequence[np.ndarray], test: Test, fill: int) -> torch.Tensor:
+    inputs = [warp(each, *fitting(each.shape[1], each.shape[0], test), fill) for each in pixels]
+    return torch.from_numpy(np.stack(inputs))
+
+
+@torch.inference_mode()
+def detect(
+    network: Network, inputs: torch.Tensor, images: Sequence[Image], test: Test, limits: Limits
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each image's boxes (xywh) and scores. Boxes are cut at the image's edge."""
+    for image, (found, scores) in zip(images, network.detect(inputs, limits), strict=True):
+        back = np.linalg.inv(fitting(image.width, image.height, test)[0])
+        boxes = move_boxes(found.cpu().numpy(), back).clip(0, [image.width, image.height] * 2)
+        boxes[:, 2:] -= boxes[:, :2]
+        inside = (boxes[:, 2:] > 0).all(axis=1)
+        yield boxes[inside], scores.cpu().numpy().astype(float)[inside]
+
+
+def predict(
+    network: Network, images: Sequence[Image], test: Test, fill: int, limits: Limits, title: str
+) -> Detections:
+    """A batch holds one input size, so that no image's result depends on its neighbours."""
+    device = next(network.parameters()).device
+    by_size = defaultdict(list)
+    for index, image in enumerate(images):
+        by_size[fitting(image.width, image.height, test)[1:]].append(index)
+    groups = []
+    for (width, height), indices in by_size.items():
+        count = max(BATCH_PIXELS[device.type] // (width * height), 1)
+        groups += [indices[start : start + count] for start in range(0, len(indices), count)]
+
+    def load(group: list[int]) -> torch.Tensor:
+        return prepare([read_pixels(images[index].file) for index in group], test, fill)
+
+    found = {}
+    batches = zip(groups, ahead(load, groups, device), strict=True)
+    for group, inputs in track(batches, title, len(groups)) if title else batches:
+        results = detect(network, inputs, [images[index] for index in group], test, limits)
+        found.update(zip(group, results, strict=True))
+    boxes, scores = zip(*(found[index] for index in range(len(images))), strict=True)
+    owners = np.repeat(np.arange(len(images)), [len(each) for each in scores])
+    return Detections(owners, np.concatenate(boxes), np.concatenate(scores))

@@ -1,0 +1,47 @@
+"""One affine warp takes an image and its boxes to a network's input, in training and in tests."""
+
+import math
+
+import cv2
+import numpy as np
+
+from protocols.schema import Test
+
+PAD_TO = 32
+
+
+def affine(scale_x: float, scale_y: float, shift_x: float = 0, shift_y: float = 0) -> np.ndarray:
+    """Scales, then shifts. Coordinates are continuous: the first pixel spans 0 to 1."""
+    return np.array([[scale_x, 0, shift_x], [0, scale_y, shift_y], [0, 0, 1]], float)
+
+
+def mirror(side: float) -> np.ndarray:
+    return affine(-1, 1, side)
+
+
+TRANSPOSE = np.array([[0, 1, 0], [1, 0, 0], [0, 0, 1]], float)
+
+
+def warp(pixels: np.ndarray, matrix: np.ndarray, width: int, height: int, fill: int) -> np.ndarray:
+    """Bytes of shape (height, width, 3)."""
+    centred = affine(1, 1, -0.5, -0.5) @ matrix @ affine(1, 1, 0.5, 0.5)  # OpenCV counts centres
+    warped = cv2.warpAffine(pixels, centred[:2], (width, height), borderValue=(fill,) * 3)
+    return warped if warped.ndim == 3 else cv2.cvtColor(warped, cv2.COLOR_GRAY2RGB)
+
+
+def move_boxes(boxes_xyxy: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """For scales, shifts, mirrors and transposes, under which a box stays a box."""
+    corners = boxes_xyxy.reshape(-1, 2, 2) @ matrix[:2, :2].T + matrix[:2, 2]
+    return np.sort(corners, axis=1).reshape(-1, 4)
+
+
+def fitting(width: int, height: int, test: Test) -> tuple[np.ndarray, int, int]:
+    """The warp of a test image, and the input's width and height: padded right and below."""
+    scale_x = scale_y = 1.0
+    if test.size != "native":
+        sides = (width, height) if test.fit == "stretch" else (max(width, height),) * 2
+        scale_x, scale_y = (test.size / side for side in sides)
+    padded = (
+        PAD_TO * max(math.ceil(round(side) / PAD_TO), 1) for side in (width * scale_x, height * scale_y)
+    )
+    return affine(scale_x, scale_y), next(padded), next(padded)

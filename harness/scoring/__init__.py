@@ -1,0 +1,1 @@
+"""Matching detections to ships, and the metrics of those matches."""

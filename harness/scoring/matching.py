@@ -1,0 +1,128 @@
+"""The one matcher: which detection found which ship, at each IoU and in each size range."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from harness.data.dataset import Image
+from harness.scoring.detections import Detections
+from protocols.schema import Scoring
+
+IOUS = np.linspace(0.5, 0.95, 10)
+SIZES = {"all": (0, 1e10), "small": (0, 32**2), "medium": (32**2, 96**2), "large": (96**2, 1e10)}
+PAIRS_AT_ONCE = 250_000
+
+
+@dataclass(frozen=True)
+class Matches:
+    """Detections stand best first. `hit` and `ignored` are (size ranges, IOUS, detections)."""
+
+    scores: np.ndarray
+    hit: np.ndarray
+    ignored: np.ndarray
+    ships: np.ndarray  # how many count in each size range
+    limited_images: int  # how many had more detections than the limit
+
+
+@dataclass(frozen=True)
+class _Pairs:
+    """Detections and ships of one image that overlap enough to match."""
+
+    detection: np.ndarray
+    ship: np.ndarray
+    iou: np.ndarray
+
+
+def match(images: Sequence[Image], detections: Detections, scoring: Scoring) -> Matches:
+    ships = [ship for image in images for ship in image.ships]
+    boxes = np.array([ship.box_xywh for ship in ships]).reshape(-1, 4)
+    crowd = np.array([ship.crowd for ship in ships], bool)
+    area_px = boxes[:, 2] * boxes[:, 3]
+    if scoring.area == "file":
+        stated = np.array([ship.area_px for ship in ships], float)
+        area_px = np.where(np.isnan(stated), area_px, stated)
+    counted = _in_size_ranges(area_px) & ~crowd
+
+    found = detections.take(np.lexsort((-detections.scores, detections.image)))
+    rank = _rank_in_group(found.image)
+    found = found.take(rank < scoring.max_detections)
+
+    first_ship = np.cumsum([0, *(len(image.ships) for image in images)])
+    pairs = _overlapping(found, boxes, crowd, first_ship)
+    hit = np.zeros((len(SIZES), len(IOUS), len(found.scores)), bool)
+    outside = ~_in_size_ranges(found.boxes_xywh[:, 2] * found.boxes_xywh[:, 3])
+    ignored = np.repeat(outside[:, None], len(IOUS), axis=1)
+    for rows, matched, counts in _assign(pairs, found.image, counted, crowd):
+        hit[..., rows] = matched & counts
+        ignored[..., rows] = np.where(matched, ~counts, ignored[..., rows])
+
+    order = np.argsort(-found.scores, kind="stable")
+    limited = int((rank == scoring.max_detections).sum())
+    hit, ignored = hit.take(order, axis=2), ignored.take(order, axis=2)
+    return Matches(found.scores[order], hit, ignored, counted.sum(axis=1), limited)
+
+
+def _in_size_ranges(area_px: np.ndarray) -> np.ndarray:
+    return np.stack([(area_px >= low) & (area_px <= high) for low, high in SIZES.values()])
+
+
+def _rank_in_group(groups: np.ndarray) -> np.ndarray:
+    """0, 1, 2... within each run of equal values of a sorted array."""
+    return np.arange(len(groups)) - np.searchsorted(groups, groups)
+
+
+def _overlapping(
+    found: Detections, boxes: np.ndarray, crowd: np.ndarray, first_ship: np.ndarray
+) -> _Pairs:
+    per_detection = np.diff(first_ship)[found.image]
+    ends = np.cumsum(per_detection)
+    cuts = np.searchsorted(ends, np.arange(PAIRS_AT_ONCE, per_detection.sum(), PAIRS_AT_ONCE))
+    pieces = []
+    for rows in np.split(np.arange(len(ends)), cuts):
+        counts = per_detection[rows]
+        detection = np.repeat(rows, counts)
+        starts = first_ship[found.image[rows]] - (np.cumsum(counts) - counts)
+        ship = np.repeat(starts, counts) + np.arange(len(detection))
+        iou = _iou(found.boxes_xywh.take(detection, 0), boxes.take(ship, 0), crowd[ship])
+        near = iou >= IOUS[0]
+        pieces.append((detection[near], ship[near], iou[near]))
+    return _Pairs(*map(np.concatenate, zip(*pieces, strict=True)))
+
+
+def _iou(found: np.ndarray, ships: np.ndarray, crowd: np.ndarray) -> np.ndarray:
+    """In pycocotools' order of operations, so that an IoU on a threshold falls on its side."""
+    (x, y, w, h), (ship_x, ship_y, ship_w, ship_h) = found.T, ships.T
+    across = np.minimum(x + w, ship_x + ship_w) - np.maximum(x, ship_x)
+    down = np.minimum(y + h, ship_y + ship_h) - np.maximum(y, ship_y)
+    shared = across.clip(min=0) * down.clip(min=0)
+    union = np.where(crowd, w * h, w * h + ship_w * ship_h - shared)
+    return np.divide(shared, union, out=np.zeros(len(shared)), where=shared > 0)
+
+
+def _assign(
+    pairs: _Pairs, image: np.ndarray, counted: np.ndarray, crowd: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """COCO's rule: by falling score, a detection takes the free ship that it overlaps most, and
+    prefers one that counts. In each turn, every image's next detection chooses.
+
+    Yields those detections, whether each matched, and whether its ship counts.
+    """
+    choosers, chooser_of_pair = np.unique(pairs.detection, return_inverse=True)
+    turn = _rank_in_group(image[choosers])[chooser_of_pair]
+    order = np.lexsort((pairs.ship, pairs.iou, pairs.detection, turn))
+    taken = np.zeros((len(SIZES), len(IOUS), len(crowd)), bool)
+    for start, end in pairwise(np.cumsum([0, *np.bincount(turn)])):
+        now = order[start:end]
+        ship = pairs.ship[now]
+        rows, firsts = np.unique(pairs.detection[now], return_index=True)
+        free = (pairs.iou[now] >= IOUS[:, None]) & ~taken[..., ship]
+        # A detection's pairs stand in rising order of IoU, so a later place is a better one.
+        merit = np.arange(len(now), dtype=np.int32) + len(now) * counted[:, None, ship]
+        best = np.maximum.reduceat(np.where(free, merit, -1), firsts, axis=2)
+        matched = best >= 0
+        size, iou, _ = matched.nonzero()
+        chosen = ship[best[matched] % len(now)]
+        taken[size, iou, chosen] = ~crowd[chosen]
+        yield rows, matched, best >= len(now)

@@ -1,0 +1,1 @@
+"""Stored records, and the identities that name them."""

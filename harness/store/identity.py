@@ -1,0 +1,81 @@
+"""Hashes of settings and of code. Code is read, never imported."""
+
+import ast
+import hashlib
+import json
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+ROOT = Path(__file__).parents[2]
+PACKAGES = ("harness", "detectors", "reports")
+# These decide where a result is put or how it is announced, never what it is.
+BYSTANDERS = (
+    "harness.store",
+    "harness.progress",
+    "harness.engine.machine",
+    "detectors.catalog",
+    "detectors.register",
+)
+
+
+def digest(value: Any) -> str:
+    text = json.dumps(msgspec.to_builtins(value), sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+@cache
+def code_digest(*modules: str) -> str:
+    """Covers the modules and all of ours that they import, comments and docstrings aside."""
+    digests: dict[str, str] = {}
+    waiting = list(modules)
+    while waiting:
+        module = waiting.pop()
+        if module not in digests and not module.startswith(BYSTANDERS) and _file(module).is_file():
+            digests[module], imported = _read(module)
+            waiting += imported
+    return digest(digests)[:8]
+
+
+def _file(module: str) -> Path:
+    return ROOT.joinpath(*module.split(".")).with_suffix(".py")
+
+
+@cache
+def _read(module: str) -> tuple[str, list[str]]:
+    tree = ast.parse(_file(module).read_bytes())
+    ours = [name for name in _imports(tree) if name.partition(".")[0] in PACKAGES]
+    return digest(_canonical(tree)), ours
+
+
+def _imports(tree: ast.AST) -> Iterator[str]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            yield node.module
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def _canonical(node: Any) -> Any:
+    """The syntax tree as plain data, without what differs between Python versions.
+
+    Later versions add fields that are empty in older code, and empty text inside f-strings.
+    """
+    if isinstance(node, list):
+        return [_canonical(each) for each in node if not _is_bare_text(each)]
+    if isinstance(node, ast.Constant):
+        return ascii(node.value)
+    if isinstance(node, ast.JoinedStr):
+        return ["f", *(text for text in _canonical(node.values) if text != "''")]
+    if isinstance(node, ast.AST):
+        fields = {name: _canonical(value) for name, value in ast.iter_fields(node)}
+        return [type(node).__name__, {k: v for k, v in fields.items() if v not in (None, [])}]
+    return node
+
+
+def _is_bare_text(node: Any) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)

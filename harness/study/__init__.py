@@ -1,0 +1,1 @@
+"""From a protocol to jobs, and from their records to labelled results."""

@@ -1,0 +1,83 @@
+"""How a model is trained. docs/protocols.md describes each key."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+Count = Annotated[int, Meta(ge=1)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Positive = Annotated[float, Meta(gt=0)]
+Amount = Annotated[float, Meta(ge=0)]
+Side = Annotated[int, Meta(ge=64, le=4096, multiple_of=32)]
+
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Optimizer(Section, frozen=True):
+    kind: Literal["adamw", "sgd"]
+    learning_rate: Positive
+    momentum: Annotated[float, Meta(gt=0, lt=1)] = 0.9  # AdamW's first beta; Nesterov's for SGD
+    weight_decay: Amount = 0.0
+    decay_vectors: bool = False  # whether biases, norms and gates decay too
+    clip_norm: Positive | None = None
+
+
+class Schedule(Section, frozen=True):
+    unit: Literal["steps", "epochs"]
+    length: Positive
+    warmup: Amount = 0.0
+    curve: Literal["cosine", "linear"] = "cosine"
+    final: Share = 0.0  # the last learning rate, as a share of the peak
+
+
+class Average(Section, frozen=True):
+    """The exponential moving average of the weights, which is what gets tested."""
+
+    decay: Annotated[float, Meta(ge=0, lt=1)]
+    # With a ramp the decay rises as 1 - exp(-step / ramp_steps), as in YOLO. Without one it is
+    # capped at (1 + step) / (10 + step), as in PaddleDetection.
+    ramp_steps: Positive | None = None
+
+
+class ExpandCrop(Section, frozen=True, tag_field="kind", tag="expand_crop"):
+    """Flip, put on a larger canvas, crop under an IoU constraint, and stretch to the input."""
+
+    flip: Share = 0.5
+    expand: Share = 0.5
+    max_expansion: Annotated[float, Meta(ge=1)] = 4.0
+    min_crop: Annotated[float, Meta(gt=0, le=1)] = 0.3
+
+
+class ZoomCrop(Section, frozen=True, tag_field="kind", tag="zoom_crop"):
+    """A window of a zoomed image, most often around a ship, in any of its eight orientations."""
+
+    long_side: tuple[Positive, Positive]  # the zoomed image's, drawn evenly on a log scale
+    on_ship: Share = 0.8
+    gain: Share = 0.3  # brightness changes by up to this share
+
+
+class Mosaic(Section, frozen=True, tag_field="kind", tag="mosaic"):
+    """YOLO's: four images around a random point, zoomed and shifted; sometimes two such, mixed."""
+
+    until: Share = 1.0  # the share of the schedule after which images come singly, letterboxed
+    mixup: Share = 0.0
+    zoom: Annotated[float, Meta(ge=0, lt=1)] = 0.5
+    shift: Share = 0.1
+    flip: Share = 0.5
+    gain: Share = 0.4
+
+
+class Recipe(Section, frozen=True):
+    size: Side
+    batch: Annotated[int, Meta(ge=2)]
+    optimizer: Optimizer
+    schedule: Schedule
+    average: Average
+    augment: ExpandCrop | ZoomCrop | Mosaic
+    accumulate: Count = 1  # batches whose gradients are summed into one step
+    fill: Annotated[int, Meta(ge=0, le=255)] = 0  # the grey of padding, in training and in tests
+    precision: Literal["float32", "bfloat16"] = "float32"
+    checkpoint: Literal["last", "best_validation"] = "last"
+    validations: Count = 20  # how often best_validation looks, evenly over the schedule

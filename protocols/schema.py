@@ -1,0 +1,70 @@
+"""A study: data, rows, tests and tables. docs/protocols.md describes each key."""
+
+from typing import Annotated, Any, Literal, get_args
+
+from msgspec import Meta, field
+
+from protocols.recipe import Count, Recipe, Section, Share, Side
+
+FORMAT = 1
+
+Convention = Literal["coco", "yolo"]
+Accuracy = Literal[
+    "ap50", "ap75", "ap", "ap_small", "ap_medium", "ap_large", "precision", "recall", "f1"
+]
+Cost = Literal["params", "params_fused", "params_train", "macs", "macs_paddle", "latency_ms", "fps"]
+ACCURACY: tuple[Accuracy, ...] = get_args(Accuracy)
+Seed = Annotated[int, Meta(ge=0, lt=2**32)]
+Name = Annotated[str, Meta(pattern=r"^\w[\w.-]{0,63}$")]
+
+
+class Training(Section, frozen=True):
+    dataset: Name
+    split: Annotated[str, Meta(pattern=r"^(official|[1-9]\d*(:[1-9]\d*){1,2})$")]
+    split_seed: Seed = 0
+    validation: Annotated[float, Meta(ge=0, lt=1)] = 0.0  # a share cut from the training part
+
+
+class Row(Section, frozen=True):
+    model: str
+    title: str | None = None
+    set: dict[str, Any] = {}  # dotted keys of the model's config
+
+
+class Test(Section, frozen=True):
+    dataset: Name
+    part: str = "test"  # of the split, for the training data set; else "all" or an official list
+    size: Side | Literal["native"] = "native"
+    fit: Literal["long_side", "stretch"] = "long_side"
+
+
+class Scoring(Section, frozen=True):
+    convention: Convention = "coco"
+    score_floor: Share = 0.01
+    max_detections: Count = 100
+    threshold: Share | Literal["best_f1", "validation"] = "best_f1"  # for precision and recall
+    area: Literal["box", "file"] = "box"  # what sorts ships into small, medium and large
+
+
+class Table(Section, frozen=True):
+    title: str
+    tests: Annotated[list[str], Meta(min_length=1)]  # "a+b" is the sum of two tests' scores
+    columns: list[Accuracy | Cost] = []
+    rows: dict[str, str] = {}  # a row's name, and its caption here; empty for every row
+    notes: list[str] = []
+
+
+class Protocol(Section, frozen=True):
+    format: Literal[1]
+    title: str
+    train: Training
+    recipe: Recipe
+    rows: Annotated[dict[str, Row], Meta(min_length=1)]
+    tests: Annotated[dict[Name, Test], Meta(min_length=1)]
+    scoring: Scoring = Scoring()
+    tables: list[Table] = []
+    paper: str | None = None
+    data: Literal["real", "simulated"] = "real"
+    seeds: Annotated[list[Seed], Meta(min_length=1)] = field(default_factory=lambda: [0])
+    budget: Annotated[float, Meta(gt=0, le=1)] | Literal["smoke"] = 1.0
+    assumptions: dict[str, str] = {}

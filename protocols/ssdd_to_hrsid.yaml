@@ -1,0 +1,25 @@
+format: 1
+title: Train on SSDD, then test on SSDD and, with no fine-tuning, on HRSID. Sized for two CPU cores
+
+train: {dataset: ssdd, split: official, validation: 0.1}
+
+recipe:
+  size: 192
+  batch: 16
+  optimizer: {kind: adamw, learning_rate: 0.005, weight_decay: 0.05, clip_norm: 10}
+  schedule: {unit: steps, length: 3400, warmup: 170, curve: cosine}
+  average: {decay: 0.995}
+  augment: {kind: zoom_crop, long_side: [210, 510], on_ship: 0.8, gain: 0.3}
+
+rows:
+  yolov3: {model: yolov3}
+  retinanet: {model: retinanet}
+  fcos: {model: fcos}
+  tpnet: {model: tpnet}
+
+tests:
+  ssdd_validation: {dataset: ssdd, part: validation, size: 320}
+  ssdd: {dataset: ssdd, part: test, size: 320}
+  hrsid: {dataset: hrsid, part: all}
+
+scoring: {score_floor: 0.02, threshold: validation}

@@ -1,0 +1,53 @@
+extends: tpnet_generalization
+title: TPNet's ablations (Tables 8 to 15)
+
+rows:
+  tpnet: {model: tpnet}
+  stride_8: {model: tpnet, set: {stride: 8}}
+  plain: {model: tpnet, set: {block: plain}}
+  expansion_1: {model: tpnet, set: {expansion: 1}}
+  expansion_2: {model: tpnet, set: {expansion: 2}}
+  expansion_4: {model: tpnet, set: {expansion: 4}}
+  expansion_5: {model: tpnet, set: {expansion: 5}}
+  expansion_6: {model: tpnet, set: {expansion: 6}}
+  no_dfrm: {model: tpnet, set: {dfrm: false}}
+  no_rbh: {model: tpnet, set: {rbh: false}}
+  no_rsb: {model: tpnet, set: {rsb: false}}
+  smooth_l1: {model: tpnet, set: {box_loss: smooth_l1}}
+  giou: {model: tpnet, set: {box_loss: giou}}
+  no_attention: {model: tpnet, set: {attention: none}}
+  se: {model: tpnet, set: {attention: se}}
+  ese: {model: tpnet, set: {attention: ese}}
+  cbam: {model: tpnet, set: {attention: cbam}}
+  ca: {model: tpnet, set: {attention: ca}}
+  eca: {model: tpnet, set: {attention: eca}}
+
+tables:
+  - &layout
+    title: Table 8. Output stride
+    rows: {tpnet: DR=4, stride_8: DR=8}
+    tests: [sar_ship, hrsid, ssdd, hrsid+ssdd, hrsid_256, ssdd_256, hrsid_256+ssdd_256]
+    columns: [ap50, ap75, ap, ap_small, ap_medium, ap_large, macs_paddle]
+  - <<: *layout
+    title: Table 9. Operator
+    rows: {plain: Traditional Convolution, tpnet: MBlock}
+  - <<: *layout
+    title: Table 10. Expansion ratio
+    rows:
+      {expansion_1: ER=1, expansion_2: ER=2, tpnet: ER=3, expansion_4: ER=4, expansion_5: ER=5,
+       expansion_6: ER=6}
+  - <<: *layout
+    title: Table 11. DFRM
+    rows: {no_dfrm: DFRM=no, tpnet: DFRM=yes}
+  - <<: *layout
+    title: Table 12. RBH
+    rows: {no_rbh: RBH=no, tpnet: RBH=yes}
+  - <<: *layout
+    title: Table 13. RSB
+    rows: {no_rsb: RSB=no, tpnet: RSB=yes}
+  - <<: *layout
+    title: Table 14. Box loss
+    rows: {smooth_l1: Smooth L1, giou: GIoU, tpnet: WGIoU}
+  - <<: *layout
+    title: Table 15. Attention
+    rows: {no_attention: Baseline, se: SE, ese: eSE, cbam: CBAM, ca: CA, eca: ECA, tpnet: WSE}

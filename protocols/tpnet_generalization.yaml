@@ -1,0 +1,60 @@
+format: 1
+title: TPNet against its baselines, in domain and with no fine-tuning (Tables 4 to 7)
+paper: TPNet, Remote Sensing 2025, 17(9), 1487, doi:10.3390/rs17091487
+
+train: {dataset: sar_ship, split: "80:20"}
+
+recipe:
+  size: 256
+  batch: 64
+  optimizer: {kind: adamw, learning_rate: 0.01, weight_decay: 0.001, decay_vectors: true}
+  schedule: {unit: steps, length: 36000, warmup: 2000, curve: cosine}
+  average: {decay: 0.9998}
+  augment: {kind: expand_crop}
+  fill: 114
+
+rows:
+  yolov3: {model: yolov3}
+  retinanet: {model: retinanet}
+  fcos: {model: fcos}
+  tpnet: {model: tpnet}
+
+tests:
+  sar_ship: {dataset: sar_ship, part: test, size: 256, fit: stretch}
+  hrsid: {dataset: hrsid, part: all}
+  hrsid_256: {dataset: hrsid, part: all, size: 256, fit: stretch}
+  ssdd: {dataset: ssdd, part: all}
+  ssdd_256: {dataset: ssdd, part: all, size: 256, fit: stretch}
+
+scoring: {score_floor: 0.1, max_detections: 100, threshold: best_f1}
+
+tables:
+  - title: Table 4. Results on SAR-Ship-Dataset
+    tests: [sar_ship]
+    columns: [ap50, ap75, ap, ap_small, ap_medium, ap_large, macs_paddle, fps]
+  - title: Table 5. Results on HRSID, with no fine-tuning
+    tests: [hrsid, hrsid_256]
+    columns: &accuracy [ap50, ap75, ap, ap_small, ap_medium, ap_large]
+  - title: Table 6. Results on SSDD, with no fine-tuning
+    tests: [ssdd, ssdd_256]
+    columns: *accuracy
+  - title: Table 7. The sum of Tables 5 and 6
+    tests: [hrsid+ssdd, hrsid_256+ssdd_256]
+    columns: *accuracy
+
+assumptions:
+  A14: >-
+    The paper's score floor of 0.1, given for TPNet, holds for every model. At most 100 boxes an
+    image are kept.
+  A15: >-
+    The warm-up is linear and the cosine ends at 0. The average's decay ramps up as in
+    PaddleDetection, and its last weights are tested. The stated weight decay of 0.001 is applied,
+    though PaddleDetection 2.6 may not have passed it to AdamW.
+  A16: >-
+    Flip, expansion and crop have PaddleDetection's defaults: each of the first two half the time,
+    expansion up to 4 times, and crops of at least 0.3 of a side under an IoU constraint.
+  A18: >-
+    The paper does not say at which size SSDD and HRSID were tested, so both are given: the images'
+    own, padded to a multiple of 32, and stretched to 256 x 256.
+  A19: The metrics are COCO's, and a ship's size is its box's area.
+  A20: The paper publishes no split. This one is seeded, and its lists are in the report.
