@@ -50,9 +50,12 @@ class ShipDetector(BaseDetector):
             found.append((boxes[kept], scores[kept]))
         return found
 
-    def deploy(self) -> None:
-        """Turn into the inference network, in place: same outputs, no way back to training."""
+    def fuse(self) -> None:
+        """Merge branches and fold BatchNorms, in place: same outputs, no way back to training."""
         merge_layers(self.eval())
+
+    def drop_training_parts(self) -> None:
+        """Remove, in place, the layers that only the loss reads."""
 
     def init_weights(self) -> None:
         """Our layers set their own starting weights when they are made."""

@@ -3,6 +3,7 @@
 import importlib.machinery
 import importlib.util
 import sys
+import warnings
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
@@ -50,7 +51,13 @@ def _let_runner_checkpoints_load() -> None:
     from mmengine.logging import MessageHub
 
     with_history = MessageHub.state_dict
-    MessageHub.state_dict = lambda hub: {**with_history(hub), "log_scalars": {}}
+
+    def without_history(hub: Any) -> dict[str, Any]:
+        state = with_history(hub)
+        state["runtime_info"].pop("eta", None)  # a numpy scalar
+        return {**state, "log_scalars": {}}
+
+    MessageHub.state_dict = without_history
 
 
 def install() -> None:
@@ -65,3 +72,4 @@ def install() -> None:
 
     focal_loss._sigmoid_focal_loss = _focal_loss
     _let_runner_checkpoints_load()
+    warnings.filterwarnings("ignore", "torch.meshgrid: in an upcoming release")  # mmdet's own calls

@@ -1,0 +1,29 @@
+"""A benchmarking and reproducibility harness for ship detection in SAR images.
+
+Each command is one of these functions, and its `--json` output is what the function returns.
+"""
+
+import importlib
+from typing import Any
+
+_MODULES = {
+    "run": "harness.study.run",
+    "plan": "harness.study.plan",
+    "report": "harness.study.report",
+    "status": "harness.study.status",
+    "listing": "harness.study.inventory",
+    "show": "harness.study.inventory",
+    "cost": "harness.study.cost",
+    "doctor": "harness.study.doctor",
+    "score": "harness.scoring.files",
+    "add_data": "harness.data.add",
+    "InputError": "protocols.errors",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    """Loads a function when it is first used, so that each command pays only for its own."""
+    if name not in _MODULES:
+        raise AttributeError(f"module 'harness' has no attribute {name!r}")
+    return getattr(importlib.import_module(_MODULES[name]), name)

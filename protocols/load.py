@@ -16,16 +16,20 @@ from protocols.typed import typed
 SHIPPED = Path(__file__).parent.resolve()
 MAX_ANCESTORS = 10
 REPLACED_WHOLE = ("rows", "tests", "tables")
-CONDITIONS = ("train", "recipe", "tests", "scoring")
+CONDITIONS = ("train", "recipe", "tests", "scoring", "cost_size")
 
 
 @dataclass(frozen=True)
 class Loaded:
-    name: str
+    path: Path
     protocol: Protocol
     parent: str | None  # the shipped protocol that this is, or extends
     paper: str | None  # that protocol's paper; a user's file cannot claim one for itself
     changes: list[str]  # how the conditions differ from that protocol's
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
 
 
 def names() -> list[str]:
@@ -42,13 +46,13 @@ def load(name_or_file: str | Path, settings: Mapping[str, Any] | None = None) ->
     protocol = typed(tree, Protocol, where)
     check_rules(protocol, where)
     if shipped is None:
-        return Loaded(path.stem, protocol, parent=None, paper=None, changes=[])
+        return Loaded(path, protocol, parent=None, paper=None, changes=[])
     original = typed(_resolve(shipped, depth=0)[0], Protocol, where)
     old, new = (
         msgspec.to_builtins({key: getattr(each, key) for key in CONDITIONS})
         for each in (original, protocol)
     )
-    return Loaded(path.stem, protocol, shipped.stem, original.paper, differences(old, new))
+    return Loaded(path, protocol, shipped.stem, original.paper, differences(old, new))
 
 
 def _locate(name: str, folder: Path) -> Path:

@@ -62,6 +62,7 @@ class Protocol(Section, frozen=True):
     rows: Annotated[dict[str, Row], Meta(min_length=1)]
     tests: Annotated[dict[Name, Test], Meta(min_length=1)]
     scoring: Scoring = Scoring()
+    cost_size: Side = 256  # the input at which MACs and speed are measured
     tables: list[Table] = []
     paper: str | None = None
     data: Literal["real", "simulated"] = "real"

@@ -45,7 +45,9 @@ def parse_yaml(text: str, where: str) -> Any:
             return tree
         if values > MAX_VALUES:
             break
-        level = [v for each in containers for v in (each.values() if isinstance(each, dict) else each)]
+        level = [
+            v for each in containers for v in (each.values() if isinstance(each, dict) else each)
+        ]
     raise too_large
 
 

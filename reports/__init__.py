@@ -1,0 +1,1 @@
+"""Draws results that are already worked out, in the terminal and as files."""

@@ -1,5 +1,7 @@
 """MBlock (Section 2.2), and the plain convolution that Table 9 sets against it."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 from torch.func import functional_call
@@ -22,7 +24,7 @@ class GatedDepthwise(nn.Module):
         self.gates = nn.Parameter(torch.ones(len(kernels) - 1))  # A4
 
     def forward(self, x: Tensor) -> Tensor:
-        widest, *others = self.branches
+        widest, *others = cast(list[ConvBN], self.branches)
         total = widest(x)
         for gate, branch in zip(self.gates, others, strict=True):
             # The gate scales BatchNorm's few parameters, which spares two passes over the map.
@@ -31,7 +33,7 @@ class GatedDepthwise(nn.Module):
         return total
 
     def merged(self) -> nn.Conv2d:
-        return sum_branches(list(self.branches), [1.0, *self.gates])
+        return sum_branches(cast(list[ConvBN], self.branches), [1.0, *self.gates])
 
 
 class MBlock(nn.Module):

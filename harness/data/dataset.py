@@ -1,6 +1,7 @@
 """A data set as the harness holds it. Boxes are x, y, width and height, in pixels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -30,14 +31,18 @@ class Problem(Struct, frozen=True):
     action: str
 
 
-class Dataset(Struct, frozen=True):
+class Dataset(Struct, frozen=True, dict=True):
     images: list[Image]
     parts: dict[str, list[str]]  # the makers' lists of names, such as "train" and "test"
     problems: list[Problem]
 
+    @cached_property
+    def ships(self) -> int:
+        return sum(not ship.crowd for image in self.images for ship in image.ships)
 
-def count_ships(images: Sequence[Image]) -> int:
-    return sum(not ship.crowd for image in images for ship in image.ships)
+    def named(self, names: Iterable[str]) -> list[Image]:
+        wanted = set(names)
+        return [image for image in self.images if image.name in wanted]
 
 
 def content_digest(images: Sequence[Image]) -> str:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from harness.data.dataset import Dataset, count_ships
+from harness.data.dataset import Dataset
 
 
 class Edition(NamedTuple):
@@ -40,7 +40,7 @@ def title(name: str) -> str:
 
 def edition(name: str, dataset: Dataset) -> tuple[str, bool]:
     """What the data set is, in words, and whether it is whole. Editions are told by counts."""
-    images, ships = len(dataset.images), count_ships(dataset.images)
+    images, ships = len(dataset.images), dataset.ships
     counts = f"{images:,} images, {ships:,} ships"
     if name not in PUBLISHED:
         return f"the user's own ({counts})", True

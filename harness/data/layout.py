@@ -87,7 +87,7 @@ def _recognise(root: Path) -> Layout | None:
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
     """Without hidden files, and what macOS adds to archives."""
-    entries = os.scandir(folder) if folder.is_dir() else []
+    entries = list(os.scandir(folder)) if folder.is_dir() else []
     shown = (each for each in entries if not each.name.startswith((".", "__MACOSX")))
     return sorted(shown, key=lambda each: each.name)
 

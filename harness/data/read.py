@@ -35,7 +35,9 @@ def read_dataset(layout: Layout) -> Dataset:
     else:
         labels = _file_labels(layout, opened, problems)
         parts = {
-            _part_name(file): [stem(line.strip()) for line in read_text(file).split("\n") if line.strip()]
+            _part_name(file): [
+                stem(line.strip()) for line in read_text(file).split("\n") if line.strip()
+            ]
             for file in layout.lists
         }
     for name in sorted(labels.keys() - {file.stem for file in layout.images}):

@@ -48,7 +48,8 @@ def _deal(names: Sequence[str], shares: Sequence[float], seed: int) -> list[list
 def _official(dataset: Dataset, name: str) -> dict[str, list[str]]:
     if not {"train", "test"} <= dataset.parts.keys():
         raise InputError(
-            f"{name} has no official train and test lists.", "Choose a split such as train.split=80:20"
+            f"{name} has no official train and test lists.",
+            "Choose a split such as train.split=80:20",
         )
     parts = {k: v for k, v in dataset.parts.items() if k in ("train", "validation", "test")}
     owner: dict[str, str] = {}

@@ -15,6 +15,8 @@ Sample = tuple[np.ndarray, np.ndarray]  # pixels, and boxes (xyxy)
 CROP_IOUS = (None, 0.0, 0.1, 0.3, 0.5, 0.7, 0.9)  # None is no crop
 CROP_ATTEMPTS = 50
 MIN_VISIBLE = 0.3
+MOSAIC_MIN_PX, MOSAIC_MIN_VISIBLE, MIXUP_BETA = 2, 0.1, 32  # YOLO's
+QUADRANTS = np.array([[1, 1], [0, 1], [1, 0], [0, 0]])
 
 
 def sample(
@@ -26,6 +28,8 @@ def sample(
             return _expand_crop(rng, images[index], recipe, settings)
         case ZoomCrop() as settings:
             return _zoom_crop(rng, images[index], recipe, settings)
+        case Mosaic() as settings:
+            return _mosaic(rng, images, index, recipe, settings, progress)
 
 
 def boxes_of(image: Image) -> np.ndarray:
@@ -107,6 +111,61 @@ def _zoom_crop(
     visible = moved.clip(0, side)
     pixels = _brighten(rng, _render(image, matrix, recipe), settings.gain)
     return pixels, visible[_area(visible) >= MIN_VISIBLE * _area(moved)]
+
+
+def _mosaic(
+    rng: np.random.Generator,
+    images: Sequence[Image],
+    index: int,
+    recipe: Recipe,
+    settings: Mosaic,
+    progress: float,
+) -> Sample:
+    if progress >= settings.until:
+        pixels, boxes = _tiled(rng, [images[index]], recipe, settings)
+    else:
+        others = [images[each] for each in rng.integers(len(images), size=7)]
+        pixels, boxes = _tiled(rng, [images[index], *others[:3]], recipe, settings)
+        if rng.random() < settings.mixup:
+            second, more = _tiled(rng, others[3:], recipe, settings)
+            share = rng.beta(MIXUP_BETA, MIXUP_BETA)
+            pixels, boxes = (
+                cv2.addWeighted(pixels, share, second, 1 - share, 0),
+                np.vstack([boxes, more]),
+            )
+    return _brighten(rng, pixels, settings.gain), boxes
+
+
+def _tiled(
+    rng: np.random.Generator, tiles: list[Image], recipe: Recipe, settings: Mosaic
+) -> Sample:
+    """One image, centred; or four that meet at a random point of a canvas of twice the side."""
+    side = recipe.size
+    zoom = rng.uniform(1 - settings.zoom, 1 + settings.zoom)
+    view = affine(zoom, zoom, *side * rng.uniform(0.5 - settings.shift, 0.5 + settings.shift, 2))
+    if rng.random() < settings.flip:
+        view = mirror(side) @ view
+    canvas = move_boxes(np.array([[-side, -side, side, side]]), view)[0].clip(0, side)
+    meeting = rng.uniform(-side / 2, side / 2, 2)
+    pixels, kept = np.full((side, side, 3), recipe.fill, np.uint8), []
+    for image, quadrant in zip(tiles, rng.permutation(QUADRANTS), strict=False):
+        scale = side / max(image.width, image.height)
+        size = np.array([image.width, image.height]) * scale
+        corner = meeting - size * quadrant if len(tiles) > 1 else -size / 2
+        matrix = view @ affine(scale, scale, *corner)
+        bounds = canvas[[0, 1, 0, 1]], canvas[[2, 3, 2, 3]]
+        placed = move_boxes(np.array([[0, 0, image.width, image.height]]), matrix)[0].clip(*bounds)
+        x0, y0, x1, y1 = np.rint(placed).astype(int).tolist()
+        if x1 > x0 and y1 > y0:
+            shifted = affine(1, 1, -x0, -y0) @ matrix
+            pixels[y0:y1, x0:x1] = warp(
+                read_pixels(image.file), shifted, x1 - x0, y1 - y0, recipe.fill
+            )
+        moved = move_boxes(boxes_of(image), matrix)
+        visible = moved.clip(*bounds)
+        large = (visible[:, 2:] - visible[:, :2] > MOSAIC_MIN_PX).all(axis=1)
+        kept.append(visible[large & (_area(visible) > MOSAIC_MIN_VISIBLE * _area(moved))])
+    return pixels, np.vstack(kept)
 
 
 def _brighten(rng: np.random.Generator, pixels: np.ndarray, gain: float) -> np.ndarray:

@@ -4,14 +4,15 @@ import copy
 from typing import Any
 
 import torch
-from torch import Tensor, nn
 
-import detectors.register  # noqa: F401  # isort: split
+import detectors.register  # noqa: F401  (before anything of MMDetection)
 
+# isort: split
 from mmdet.registry import MODELS
 from mmdet.structures import DetDataSample
 from mmengine import ConfigDict, DefaultScope, MMLogger
 from mmengine.structures import InstanceData
+from torch import Tensor, nn
 
 from detectors.base import Limits, ShipDetector
 from detectors.boxes import area
@@ -41,14 +42,16 @@ class Network(nn.Module):
         """The network alone, on normalised inputs."""
         return self.detector.candidates(inputs, limits.score_floor)
 
-    def deployed(self) -> "Network":
+    def deployed(self, keep_training_parts: bool = False) -> "Network":
         """A copy for inference: branches merged, BatchNorms folded, training-only parts gone."""
-        network = copy.deepcopy(self).eval().requires_grad_(False)
-        network.deploy()
-        return channels_last(network)
+        network = copy.deepcopy(self).eval()
+        network._deploy(keep_training_parts)
+        return channels_last(network.requires_grad_(False))
 
-    def deploy(self) -> None:
-        self.detector.deploy()
+    def _deploy(self, keep_training_parts: bool) -> None:
+        if not keep_training_parts:
+            self.detector.drop_training_parts()
+        self.detector.fuse()
 
 
 class UpstreamNetwork(Network):
@@ -58,7 +61,9 @@ class UpstreamNetwork(Network):
         inputs, samples = self.normalise(images), _samples(images)
         for sample, padded in zip(samples, boxes_xyxy, strict=True):
             boxes = padded[area(padded) > 0].to(inputs.device)
-            sample.gt_instances = InstanceData(bboxes=boxes, labels=boxes.new_zeros(len(boxes)).long())
+            sample.gt_instances = InstanceData(
+                bboxes=boxes, labels=boxes.new_zeros(len(boxes)).long()
+            )
         _, terms = self.detector.parse_losses(self.detector.loss(inputs, samples))
         return {name: term for name, term in terms.items() if "loss" in name and name != "loss"}
 
@@ -74,7 +79,7 @@ class UpstreamNetwork(Network):
     def before_nms(self, inputs: Tensor, limits: Limits) -> Any:
         return self.detector(inputs, mode="tensor")
 
-    def deploy(self) -> None:
+    def _deploy(self, keep_training_parts: bool) -> None:
         fold_batchnorms(self.detector)
 
 
@@ -85,7 +90,7 @@ def _samples(images: Tensor) -> list[DetDataSample]:
 
 
 def channels_last(network: Network) -> Network:
-    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network.to(memory_format=torch.channels_last)
 
 
 def build(config: dict[str, Any], seed: int = 0) -> Network:

@@ -52,7 +52,7 @@ def predict(
     def load(group: list[int]) -> torch.Tensor:
         return prepare([read_pixels(images[index].file) for index in group], test, fill)
 
-    found = {}
+    found: dict[int, tuple[np.ndarray, np.ndarray]] = {}
     batches = zip(groups, ahead(load, groups, device), strict=True)
     for group, inputs in track(batches, title, len(groups)) if title else batches:
         results = detect(network, inputs, [images[index] for index in group], test, limits)

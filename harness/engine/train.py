@@ -17,9 +17,9 @@ from harness.engine.network import Network, build
 from harness.engine.trainer import Trainer
 from harness.progress import say, track
 from harness.store.files import whole
+from harness.store.places import CHECKPOINT, WEIGHTS
 from protocols.recipe import Recipe
 
-WEIGHTS, CHECKPOINT = "weights.pt", "checkpoint.pt"
 CHECKPOINT_EVERY_S = 120
 LOG_EVERY = 10
 

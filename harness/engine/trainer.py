@@ -49,7 +49,9 @@ class Trainer:
         return means
 
     def state(self) -> dict[str, Any]:
-        return {name: getattr(self, name).state_dict() for name in ("network", "average", "optimizer")}
+        return {
+            name: getattr(self, name).state_dict() for name in ("network", "average", "optimizer")
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
         for name, part in state.items():

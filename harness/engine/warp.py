@@ -42,6 +42,7 @@ def fitting(width: int, height: int, test: Test) -> tuple[np.ndarray, int, int]:
         sides = (width, height) if test.fit == "stretch" else (max(width, height),) * 2
         scale_x, scale_y = (test.size / side for side in sides)
     padded = (
-        PAD_TO * max(math.ceil(round(side) / PAD_TO), 1) for side in (width * scale_x, height * scale_y)
+        PAD_TO * max(math.ceil(round(side) / PAD_TO), 1)
+        for side in (width * scale_x, height * scale_y)
     )
     return affine(scale_x, scale_y), next(padded), next(padded)

@@ -50,7 +50,9 @@ def _average_precisions(matches: Matches, size: int) -> np.ndarray | None:
     if not ships:
         return None
     result = np.zeros(len(IOUS))
-    for index, (hit, ignored) in enumerate(zip(matches.hit[size], matches.ignored[size], strict=True)):
+    for index, (hit, ignored) in enumerate(
+        zip(matches.hit[size], matches.ignored[size], strict=True)
+    ):
         seen = np.flatnonzero(hit[~ignored]) + 1  # precision peaks only where a ship is found
         found = np.arange(1, len(seen) + 1)
         envelope = np.maximum.accumulate((found / seen)[::-1])[::-1]

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
+WEIGHTS, CHECKPOINT, DETECTIONS = "weights.pt", "checkpoint.pt", "detections.npz"
+
 
 def _home() -> Path | None:
     home = os.environ.get("HARNESS_HOME")

@@ -2,17 +2,20 @@
 
 import traceback
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+from harness.progress import say
 from harness.store.environment import environment
 from harness.store.files import Versioned, read_json, write_json
 from harness.store.identity import digest
 from harness.store.places import runs_folder
 
+LOCK = "lock"
 Kind = Literal["training", "prediction", "score", "size", "timing"]
 State = Literal["done", "failed", "started", "missing"]
 
@@ -40,6 +43,28 @@ class Job:
     @property
     def folder(self) -> Path:
         return runs_folder() / self.kind / self.id
+
+    def __str__(self) -> str:
+        words = [
+            f"{key} {self.about[key]}" for key in ("model", "seed", "test") if key in self.about
+        ]
+        return f"{self.kind} of {', '.join(words)}" if words else self.kind
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Waits while another process does this job. A killed process gives its claim up."""
+        from filelock import FileLock
+
+        self.folder.mkdir(parents=True, exist_ok=True)
+        if is_claimed(self.folder):
+            say(f"Waiting for another process, which is at the {self}.")
+        with FileLock(self.folder / LOCK):
+            for torn in self.folder.glob(".*-*"):  # what a killed process was writing
+                torn.unlink()
+            yield
+
+    def forget(self) -> None:
+        (self.folder / "record.json").unlink()
 
     def record(self) -> Record | None:
         return _read(self.folder)
@@ -72,6 +97,16 @@ class Job:
             if folder != self.folder and (record := _read(folder)) and record.state == "done"
         ]
         return Job(self.kind, self.inputs, max(found)[1], self.about) if found else None
+
+
+def is_claimed(folder: Path) -> bool:
+    from filelock import FileLock, Timeout
+
+    try:
+        with FileLock(folder / LOCK, blocking=False):
+            return False
+    except Timeout:
+        return True
 
 
 def stored(kind: Kind) -> Iterator[tuple[Path, Record]]:

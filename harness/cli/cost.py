@@ -1,0 +1,28 @@
+from harness.cli.command import Command, Result
+from harness.study.cost import cost
+from reports.terminal import aligned
+
+COUNTS = {
+    "params": "Parameters, deployed",
+    "params_fused": "Parameters, fused with training-only parts",
+    "params_train": "Parameters, in training",
+    "macs": "MACs, deployed",
+    "macs_paddle": "MACs, as TPNet's paper counts FLOPs",
+}
+
+
+def text(result: Result) -> str:
+    lines = ["{model} at {size} x {size}: {label}".format_map(result)]
+    lines += aligned([[caption, f"{result[key]:,}"] for key, caption in COUNTS.items()])
+    if result["uncounted"]:
+        lines.append(f"Not counted: {', '.join(result['uncounted'])}")
+    if result["fps"]:
+        lines.append(
+            "{latency_ms:.1f} ms end to end (quartiles {latency_iqr_ms:.1f} ms apart), {fps:.1f} "
+            "FPS; the network alone {network_ms:.1f} ms ({timed_on}).\n"
+            "The weights are untrained, so NMS had nothing to do.".format_map(result)
+        )
+    return "\n".join(lines)
+
+
+COMMAND = Command(cost, text)

@@ -1,0 +1,12 @@
+from harness.cli.command import Command, Result
+from harness.study.inventory import listing
+
+
+def text(result: Result) -> str:
+    datasets = [f"{name} ({path or 'not added'})" for name, path in result["datasets"].items()]
+    groups = {"Protocols": result["protocols"], "Models": result["models"], "Data sets": datasets}
+    lists = ["\n  ".join([title, *names]) for title, names in groups.items()]
+    return "\n\n".join([*lists, "For any of them in full:  harness show NAME"])
+
+
+COMMAND = Command(listing, text)

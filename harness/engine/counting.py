@@ -1,0 +1,98 @@
+"""Parameters and multiply-accumulates, counted from the operators that a network really runs."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from harness.engine.network import Network
+
+Rule = Callable[[tuple[Any, ...], Tensor], int]  # an operator's arguments and output, to its cost
+
+
+def _convolution(args: tuple[Any, ...], out: Tensor) -> int:
+    x, weight, transposed = args[0], args[1], args[6]
+    return (x if transposed else out).numel() * weight[0].numel()
+
+
+def _attention(args: tuple[Any, ...], out: Tensor) -> int:
+    query, key = args[:2]
+    return (query.numel() + out.numel()) * key.shape[-2]
+
+
+def _pooling(args: tuple[Any, ...], out: Tensor) -> int:
+    kernel = args[1]
+    return out.numel() * math.prod(kernel * 2 if len(kernel) == 1 else kernel)
+
+
+def _each_output(args: tuple[Any, ...], out: Tensor) -> int:
+    return out.numel()
+
+
+MACS: dict[str, Rule] = {
+    "convolution": _convolution,
+    "deform_conv2d": lambda args, out: out.numel() * args[1][0].numel(),
+    **dict.fromkeys(("mm", "bmm"), lambda args, out: out.numel() * args[0].shape[-1]),
+    **dict.fromkeys(("addmm", "baddbmm"), lambda args, out: out.numel() * args[1].shape[-1]),
+    "_scaled_dot_product_flash_attention_for_cpu": _attention,
+}
+# PaddleSlim's counter up to 2.4, which TPNet's paper prints as FLOPs. All else is free in it.
+PADDLE: dict[str, Rule] = {
+    "convolution": _convolution,
+    **dict.fromkeys(("max_pool2d_with_indices", "avg_pool2d"), _pooling),
+    **dict.fromkeys(("native_batch_norm", "relu", "hardtanh", "sigmoid", "mean"), _each_output),
+}
+# By convention these have no MACs; nor have views, and operators that work element by element.
+FREE = {
+    *PADDLE, "native_group_norm", "native_layer_norm", "_softmax", "sum", "amax", "max",
+    "upsample_nearest2d", "upsample_bilinear2d", "hardswish", "floor_divide", "cat", "stack",
+    "index_select", "constant_pad_nd", "_unsafe_view", "_to_copy", "copy", "as_strided",
+    "arange", "empty", "zeros", "full", "new_full",
+}  # fmt: skip
+
+
+class Counter(TorchDispatchMode):
+    def __init__(self) -> None:
+        super().__init__()
+        self.macs = self.macs_paddle = 0
+        self.uncounted: set[str] = set()
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = func(*args, **kwargs or {})
+        name = func.overloadpacket.__name__.removesuffix("_")
+        out = result[0] if isinstance(result, tuple) else result
+        if name in PADDLE:
+            self.macs_paddle += PADDLE[name](args, out)
+        if name in MACS:
+            self.macs += MACS[name](args, out)
+        elif not (name in FREE or func.is_view or torch.Tag.pointwise in func.tags):
+            self.uncounted.add(name)
+        return result
+
+
+def count(run: Callable[[], Any]) -> Counter:
+    with torch.no_grad(), Counter() as counter:
+        run()
+    return counter
+
+
+def _parameters(module: nn.Module) -> int:
+    return sum(each.numel() for each in module.parameters())
+
+
+def size_of(network: Network, side: int) -> dict[str, Any]:
+    """At one square image. docs/metrics.md defines each field."""
+    image = torch.zeros(1, 3, side, side)
+    deployed = network.eval().deployed()
+    counted = count(lambda: deployed.detector(image, mode="tensor"))
+    return {
+        "params": _parameters(deployed),
+        "params_fused": _parameters(network.deployed(keep_training_parts=True)),
+        "params_train": _parameters(network),
+        "macs": counted.macs,
+        "macs_paddle": count(lambda: network.detector(image, mode="tensor")).macs_paddle,
+        "uncounted": sorted(counted.uncounted),
+    }

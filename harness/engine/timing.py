@@ -1,0 +1,68 @@
+"""Speed at batch 1. Models take turns, so that a slow moment of the machine falls on them all."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+
+from harness.data.dataset import Image
+from harness.engine.machine import describe
+from harness.engine.network import Limits, Network
+from harness.engine.predict import detect, prepare
+from protocols.schema import Test
+
+WARM_UP_ROUNDS = 2
+MIN_ROUNDS, MAX_ROUNDS = 5, 200
+SECONDS_A_MODEL = 2.0
+
+
+@torch.inference_mode()
+def time_networks(
+    networks: Mapping[str, Network],
+    pictures: Sequence[np.ndarray],
+    side: int,
+    limits: Limits,
+    device: torch.device,
+) -> dict[str, dict[str, Any]]:
+    """End to end is from decoded pixels to boxes in them: the warp, the network and NMS."""
+    test = Test("timing", size=side, fit="stretch")
+
+    def end_to_end(network: Network, pixels: np.ndarray) -> None:
+        image = Image("", [], width=pixels.shape[1], height=pixels.shape[0])
+        list(detect(network, prepare([pixels], test, fill=0), [image], test, limits))
+
+    times: dict[str, list[tuple[float, float]]] = {name: [] for name in networks}
+    deadline = time.perf_counter() + SECONDS_A_MODEL * len(networks)
+    for turn in range(WARM_UP_ROUNDS + MAX_ROUNDS):
+        if turn >= WARM_UP_ROUNDS + MIN_ROUNDS and time.perf_counter() > deadline:
+            break
+        pixels = pictures[turn % len(pictures)]
+        for name, network in networks.items():
+            inputs = network.normalise(prepare([pixels], test, fill=0))
+            alone = _time_ms(partial(network.before_nms, inputs, limits), device)
+            times[name].append((alone, _time_ms(partial(end_to_end, network, pixels), device)))
+    return {name: _summary(each[WARM_UP_ROUNDS:], device) for name, each in times.items()}
+
+
+def _time_ms(work: Callable[[], Any], device: torch.device) -> float:
+    wait = partial(torch.cuda.synchronize, device) if device.type == "cuda" else lambda: None
+    wait()
+    start = time.perf_counter()
+    work()
+    wait()
+    return (time.perf_counter() - start) * 1000
+
+
+def _summary(times: list[tuple[float, float]], device: torch.device) -> dict[str, Any]:
+    alone, whole = np.transpose(times)
+    low, median, high = np.percentile(whole, [25, 50, 75]).tolist()
+    return {
+        "latency_ms": median,
+        "latency_iqr_ms": high - low,
+        "network_ms": float(np.median(alone)),
+        "fps": 1000 / median,
+        "timed_on": f"{describe(device)}, batch 1, float32",
+    }

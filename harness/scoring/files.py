@@ -1,0 +1,52 @@
+"""Scores anyone's detections against anyone's labels."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+
+from harness.data.dataset import Image, Problem
+from harness.data.truth import read_truth
+from harness.scoring.matching import match as match_detections
+from harness.scoring.metrics import measure
+from harness.scoring.results_file import Pairing, read_results
+from protocols.recipe import Count
+from protocols.schema import Convention, Scoring
+
+
+def score(
+    truth: str | Path,
+    predictions: str | Path,
+    *,
+    part: str | None = None,
+    convention: Convention = "coco",
+    threshold: float | None = None,
+    max_detections: Count = 100,
+    area: Literal["file", "box"] = "file",
+    match: Pairing = "auto",
+) -> dict[str, Any]:
+    """Score a file of detections.
+
+    truth: a COCO JSON file, a data set's folder, or a registered data set's name
+    predictions: a JSON file of COCO results
+    part: one of the data set's own lists, such as test
+    convention: coco equals pycocotools; yolo equals Ultralytics
+    threshold: the score at which to read precision and recall; without it, that of the best F1
+    max_detections: how many of each image's best detections count
+    area: what sorts ships by size: the labels' own area where they give one (file), or the box's
+    match: whether an image_id is the truth's id or its file's name
+    """
+    problems: list[Problem] = []
+    images: list[Image] = read_truth(truth, part, problems)
+    detections = read_results(Path(predictions).expanduser(), images, match)
+    scoring = Scoring(convention=convention, max_detections=max_detections, area=area)
+    metrics = measure(match_detections(images, detections, scoring), threshold)
+    return {
+        **msgspec.to_builtins(metrics),
+        "images": len(images),
+        "images_without_detections": len(images) - len(np.unique(detections.image)),
+        "convention": convention,
+        "max_detections": max_detections,
+        "problems": msgspec.to_builtins(problems),
+    }

@@ -1,0 +1,35 @@
+"""A recipe as it will really run: its schedule in steps, shortened by the budget."""
+
+import math
+
+from msgspec.structs import replace
+
+from protocols.recipe import Recipe
+
+SMOKE_STEPS, SMOKE_BATCH = 2, 2
+SMOKE_TRAIN_IMAGES, SMOKE_TEST_IMAGES = 8, 4
+
+
+def budgeted(recipe: Recipe, budget: float | str, train_images: int) -> Recipe:
+    schedule, average = recipe.schedule, recipe.average
+    steps_a_unit = 1.0
+    if schedule.unit == "epochs":
+        steps_a_unit = train_images / (recipe.batch * recipe.accumulate)
+    if isinstance(budget, str):  # the first steps of the warm-up, so that the rate is safe
+        warmup = schedule.warmup * steps_a_unit
+        schedule = replace(schedule, unit="steps", length=SMOKE_STEPS, warmup=warmup)
+        return replace(recipe, schedule=schedule, batch=SMOKE_BATCH, accumulate=1, validations=1)
+    length = max(round(schedule.length * steps_a_unit * budget), 1)
+    warmup = round(schedule.warmup * steps_a_unit * budget)
+    # The average looks back about 1 / (1 - decay) steps. That horizon shrinks with the rest.
+    average = replace(
+        average,
+        decay=max(round(1 - (1 - average.decay) / budget, 12), 0.0),
+        ramp_steps=average.ramp_steps and average.ramp_steps * budget,
+    )
+    return replace(
+        recipe,
+        schedule=replace(schedule, unit="steps", length=length, warmup=warmup),
+        average=average,
+        validations=math.ceil(recipe.validations * budget),
+    )

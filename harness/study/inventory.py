@@ -1,0 +1,47 @@
+"""What there is: protocols, models and data sets, and any one of them in full."""
+
+from pathlib import Path
+from typing import Any
+
+from msgspec import to_builtins
+
+from detectors import catalog
+from harness.data.add import describe
+from harness.data.editions import PUBLISHED
+from harness.data.registry import open_registered, registered
+from harness.study.models import resolve_model
+from protocols import load
+from protocols.errors import unknown
+from protocols.schema import Row
+
+
+def listing() -> dict[str, Any]:
+    """List the protocols, the models and the data sets."""
+    paths = {name: str(path) for name, path in registered().items()}
+    return {
+        "protocols": load.names(),
+        "models": catalog.names(),
+        "datasets": dict.fromkeys(PUBLISHED) | paths,
+    }
+
+
+def show(name: str, **settings: Any) -> dict[str, Any]:
+    """Show a protocol, a model or a data set, resolved and with its assumptions.
+
+    name: a name from `harness list`, or a protocol's file
+    """
+    known = listing()
+    if name in known["models"]:
+        model = resolve_model(name, Row(name, set=settings))
+        about = {"title": model.title, "label": model.label, "about": model.entry.about}
+        return {**about, "model": model.config, "assumptions": model.entry.assumptions}
+    if name in known["protocols"] or Path(name).suffix:
+        return to_builtins(load.load(name, settings).protocol)
+    if name not in known["datasets"]:
+        raise unknown("name", name, [each for group in known.values() for each in group])
+    if settings:
+        raise unknown("key", next(iter(settings)), [], f"the data set {name}")
+    source = {"source": PUBLISHED[name].url} if name in PUBLISHED else {}
+    if known["datasets"][name] is None:
+        return {**source, "path": None, "next": f"harness data add {name} PATH"}
+    return {**source, "path": known["datasets"][name], **describe(name, open_registered(name))}

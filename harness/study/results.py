@@ -1,0 +1,92 @@
+"""Gathers a study's stored records into one tidy table."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+from harness.store.records import Job
+from harness.study import labels
+from harness.study.jobs import Jobs
+from harness.study.models import Model
+from protocols.schema import ACCURACY, Cost
+
+Status = Literal["done", "failed", "not run"]
+SPEED = ("latency_ms", "fps", "latency_iqr_ms", "network_ms")
+SIZE = tuple(metric for metric in get_args(Cost) if metric not in SPEED)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a chain of jobs came to."""
+
+    status: Status
+    values: dict[str, Any]  # the last job's result, or the cause of the failure
+
+
+def outcome(*chain: Job) -> Outcome:
+    for job in chain:
+        record = job.record()
+        if record and record.state == "failed":
+            return Outcome("failed", {"cause": f"the {job} failed: {record.result['cause']}"})
+        if not record or record.state != "done":
+            return Outcome("not run", {})
+    assert record is not None
+    return Outcome("done", record.result)
+
+
+class Results:
+    def __init__(self, jobs: Jobs) -> None:
+        self.jobs, models = jobs, jobs.study.models
+        self.accuracy = {
+            (model.name, test, seed): outcome(
+                jobs.training(model, seed),
+                jobs.prediction(model, seed, test),
+                jobs.score(model, seed, test),
+            )
+            for model in models
+            for test in jobs.protocol.tests
+            for seed in jobs.protocol.seeds
+        }
+        self.size = {model.name: outcome(jobs.size(model)) for model in models}
+        self.speed = {model.name: Outcome("not run", {}) for model in models}
+        timing = outcome(jobs.timing())
+        for model, _ in jobs.timed():
+            done = timing.status == "done"
+            self.speed[model.name] = Outcome("done", timing.values[model.name]) if done else timing
+
+    def seeds(self, model: Model, test: str) -> list[Outcome]:
+        return [self.accuracy[model.name, test, seed] for seed in self.jobs.protocol.seeds]
+
+    def cost(self, model: Model, metric: str) -> Outcome:
+        return (self.speed if metric in SPEED else self.size)[model.name]
+
+    def rows(self) -> list[dict[str, Any]]:
+        """One for each number. Costs have no test and no seed."""
+        rows = []
+        for model in self.jobs.study.models:
+            for test in self.jobs.protocol.tests:
+                for seed, each in zip(
+                    self.jobs.protocol.seeds, self.seeds(model, test), strict=True
+                ):
+                    rows += self._rows(model, test, seed, ACCURACY, each)
+            rows += self._rows(model, None, None, SIZE, self.size[model.name])
+            rows += self._rows(model, None, None, SPEED, self.speed[model.name])
+        return rows
+
+    def _rows(
+        self,
+        model: Model,
+        test: str | None,
+        seed: int | None,
+        metrics: tuple[str, ...],
+        of: Outcome,
+    ) -> list[dict[str, Any]]:
+        study, tests = self.jobs.study, [test] if test else []
+        where = {"protocol": study.source.name, "model": model.name, "dataset": test, "seed": seed}
+        how = {
+            "status": of.status,
+            "flags": ", ".join(labels.flags(self.jobs, tests)),
+            "data_label": labels.data_label(study, tests),
+            "recipe_label": labels.recipe_label(study),
+            "model_label": labels.model_label(self.jobs, model),
+        }
+        return [{**where, "metric": m, "value": of.values.get(m), **how} for m in metrics]

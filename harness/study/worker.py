@@ -1,0 +1,90 @@
+"""Does a study's jobs on the engine. Importing this imports torch."""
+
+from functools import lru_cache
+from typing import Any
+
+from msgspec import to_builtins
+
+from harness.data.pixels import read_pixels
+from harness.engine.counting import size_of
+from harness.engine.machine import describe, ready
+from harness.engine.network import Limits, Network, build
+from harness.engine.predict import predict
+from harness.engine.timing import time_networks
+from harness.engine.train import Training, load_trained
+from harness.scoring.detections import Detections
+from harness.scoring.matching import match
+from harness.scoring.metrics import measure
+from harness.store.files import whole, write_json
+from harness.store.places import DETECTIONS
+from harness.study.jobs import Jobs
+from harness.study.models import Model
+from protocols.errors import InputError
+
+
+def build_or_refuse(model: Model) -> Network:
+    try:
+        return build(model.config)
+    except Exception as error:  # a config may hand any value to anyone's constructor
+        raise InputError(
+            f"the model {model.name} cannot be built: {str(error).strip().splitlines()[0]}",
+            f"Check its settings: {', '.join(model.changes) or 'it has none of its own'}",
+        ) from error
+
+
+class Worker:
+    def __init__(self, jobs: Jobs) -> None:
+        self.jobs, self.study = jobs, jobs.study
+        self.device = ready(self.study.device)
+        self.limits = Limits(*jobs.limits())
+        self.steps = 0
+        self._trained = lru_cache(maxsize=1)(self._load)
+
+    def train(self, model: Model, seed: int) -> dict[str, Any]:
+        study, folder = self.study, self.jobs.training(model, seed).folder
+        judge = self._validation_ap if study.recipe.checkpoint == "best_validation" else None
+        training = Training(
+            model.config, study.recipe, study.train_images, seed, self.device, judge
+        )
+        with whole(folder / "train.txt") as beside:
+            beside.write_text("".join(f"{each.name}\n" for each in study.train_images), "utf-8")
+        try:
+            log = training.run(folder, f"Training {model.name}, seed {seed}")
+        finally:
+            self.steps += training.steps_here
+        write_json(folder / "curves.json", {key: log.pop(key) for key in ("losses", "validation")})
+        return {**log, "device": describe(self.device)}
+
+    def predict(self, model: Model, seed: int, test: str) -> dict[str, Any]:
+        network = self._trained(model.name, seed)
+        found = self._detections(network, test, f"Testing {model.name} on {test}")
+        names = [image.name for image in self.study.test_images[test]]
+        found.save(self.jobs.prediction(model, seed, test).folder / DETECTIONS, names)
+        return {"detections": len(found.scores), "device": describe(self.device)}
+
+    def size(self, model: Model) -> dict[str, Any]:
+        return size_of(build_or_refuse(model), self.study.protocol.cost_size)
+
+    def time(self) -> dict[str, Any]:
+        networks = {
+            model.name: load_trained(model.config, job.folder, self.device)
+            for model, job in self.jobs.timed()
+        }
+        pictures = [read_pixels(image.file) for image in self.jobs.timed_images()]
+        side = self.study.protocol.cost_size
+        return to_builtins(time_networks(networks, pictures, side, self.limits, self.device))
+
+    def _load(self, name: str, seed: int) -> Network:
+        model = next(each for each in self.study.models if each.name == name)
+        return load_trained(model.config, self.jobs.training(model, seed).folder, self.device)
+
+    def _detections(self, network: Network, test: str, title: str) -> Detections:
+        images, spec = self.study.test_images[test], self.study.protocol.tests[test]
+        return predict(network, images, spec, self.study.recipe.fill, self.limits, title)
+
+    def _validation_ap(self, network: Network) -> float:
+        test = self.jobs.validation
+        assert test is not None
+        found = self._detections(network.deployed(), test, title="")
+        matches = match(self.study.test_images[test], found, self.study.protocol.scoring)
+        return measure(matches, threshold=None).ap or 0.0

@@ -1,0 +1,53 @@
+import json
+import os
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import settings
+
+import harness
+from harness.cli.main import main
+from tests import fakes
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+REAL_DATA = Path(os.environ.get("HARNESS_REAL_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HARNESS_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    monkeypatch.chdir(tmp_path)
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def real_data():
+    if not (REAL_DATA / "ssdd").is_dir():
+        pytest.skip("needs real data: set HARNESS_REAL_DATA to a folder with ssdd/ and hrsid/")
+    return REAL_DATA
+
+
+@pytest.fixture
+def cli(capsys):
+    def call(*words):
+        capsys.readouterr()
+        status = main([str(word) for word in words])
+        out, err = capsys.readouterr()
+        parsed = json.loads(out) if "--json" in words else None
+        return SimpleNamespace(status=status, out=out, err=err, json=parsed)
+
+    return call
+
+
+@pytest.fixture
+def tiny(tmp_path, monkeypatch):
+    """A protocol that trains in a second, on a registered data set called `toy`."""
+    monkeypatch.setattr("harness.engine.timing.SECONDS_A_MODEL", 0)
+    harness.add_data("toy", fakes.voc(tmp_path / "toy", fakes.pictures(20)))
+    path = tmp_path / "tiny.yaml"
+    path.write_text(fakes.TINY_PROTOCOL)
+    return path

@@ -1,0 +1,54 @@
+import cv2
+import numpy as np
+import pytest
+from msgspec.structs import replace
+from PIL import Image as Picture
+
+from harness.data.dataset import Image, Ship
+from harness.engine.augment import sample
+from harness.engine.warp import affine, fitting, warp
+from protocols import schema
+from protocols.load import load
+
+PROTOCOLS = ["tpnet_generalization", "ssdd_to_hrsid"]
+
+
+@pytest.fixture
+def images(tmp_path):
+    pixels = np.zeros((200, 300), np.uint8)
+    pixels[60:100, 120:190] = 255
+    Picture.fromarray(pixels).save(tmp_path / "a.png")
+    return [Image("a", [Ship((120, 60, 70, 40), "ship")], str(tmp_path / "a.png"), 300, 200)]
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_boxes_stay_on_their_ships(images, protocol):
+    recipe, checked = replace(load(protocol).protocol.recipe, fill=0), set()
+    for seed in range(100):
+        pixels, boxes = sample(np.random.default_rng(seed), images, 0, recipe, progress=1)
+        assert pixels.shape == (recipe.size, recipe.size, 3)
+        for box in boxes:
+            x, y, w, h = cv2.boundingRect((pixels[..., 0] > pixels.max() / 2).astype(np.uint8))
+            np.testing.assert_allclose(box, [x, y, x + w, y + h], atol=1)
+            checked.add((x, y, w, h))
+    assert len(checked) > 50
+
+
+def test_a_warp_resizes_as_opencv_does_and_pads_with_the_fill():
+    pixels = np.random.default_rng(0).integers(256, size=(40, 60), dtype=np.uint8)
+    warped = warp(pixels, affine(0.5, 0.5), 32, 32, fill=7)[..., 0].astype(int)
+    assert abs(warped[:20, :30] - cv2.resize(pixels, (30, 20))).max() <= 1
+    assert (warped[20:] == 7).all()
+
+
+@pytest.mark.parametrize(
+    ("size", "fit", "scales", "sides"),
+    [
+        ("native", "long_side", (1, 1), (512, 256)),
+        (320, "long_side", (0.64, 0.64), (320, 160)),
+        (256, "stretch", (0.512, 1.024), (256, 256)),
+    ],
+)
+def test_how_test_images_are_fitted(size, fit, scales, sides):
+    matrix, *padded = fitting(500, 250, schema.Test("x", size=size, fit=fit))
+    assert (tuple(matrix.diagonal()[:2]), tuple(padded)) == (scales, sides)

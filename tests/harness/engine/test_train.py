@@ -1,0 +1,74 @@
+import pytest
+import torch
+
+import harness
+from harness.engine.batches import ahead
+from harness.engine.trainer import Trainer, average_decay, rate_factor
+from protocols.recipe import Average, Schedule
+
+LONGER = {"recipe.schedule.length": 25}
+
+
+def weights(home):
+    (path,) = home.glob("runs/training/*/weights.pt")
+    return torch.load(path, weights_only=True)
+
+
+@pytest.fixture
+def steps_taken(monkeypatch):
+    """The steps that were taken. The first attempt at step 14 is interrupted."""
+    taken, step = [], Trainer.step
+
+    def interrupted(self, number, batches):
+        taken.append(number)
+        if taken == list(range(15)):
+            raise KeyboardInterrupt
+        return step(self, number, batches)
+
+    monkeypatch.setattr(Trainer, "step", interrupted)
+    return taken
+
+
+@pytest.mark.parametrize(
+    "extra", [{}, {"recipe.checkpoint": "best_validation", "recipe.validations": 4}]
+)
+def test_an_interrupted_training_ends_with_the_same_weights_and_replays_nothing(
+    tiny, home, steps_taken, extra
+):
+    with pytest.raises(KeyboardInterrupt):
+        harness.run(tiny, **LONGER, **extra)
+    assert [run["state"] for run in harness.status()["runs"]] == ["interrupted"]
+    assert harness.run(tiny, **LONGER, **extra)["steps"] == 15
+    assert steps_taken[15:] == list(range(10, 25))
+    assert not list(home.glob("runs/training/*/checkpoint.pt"))
+    resumed = weights(home)
+    (home / "runs").rename(home / "resumed")
+    assert harness.run(tiny, **LONGER, **extra)["steps"] == 25
+    torch.testing.assert_close(resumed, weights(home), atol=0, rtol=0)
+
+
+def test_a_torn_checkpoint_costs_time_and_nothing_else(tiny, home, steps_taken):
+    with pytest.raises(KeyboardInterrupt):
+        harness.run(tiny, **LONGER)
+    (checkpoint,) = home.glob("runs/training/*/checkpoint.pt")
+    checkpoint.write_bytes(checkpoint.read_bytes()[:5000])
+    assert harness.run(tiny, **LONGER)["steps"] == 25
+
+
+def test_the_learning_rate_warms_up_and_falls():
+    cosine = Schedule("steps", length=110, warmup=10)
+    assert [rate_factor(cosine, step) for step in (0, 9, 10, 60, 110)] == pytest.approx(
+        [0.1, 1, 1, 0.5, 0]
+    )
+    assert rate_factor(Schedule("steps", 100, curve="linear", final=0.01), 75) == pytest.approx(
+        0.2575
+    )
+
+
+def test_the_averages_two_ramps():
+    assert [average_decay(Average(0.9998), step) for step in (0, 90, 10**6)] == [0.1, 0.91, 0.9998]
+    assert average_decay(Average(0.9, ramp_steps=100), 99) == pytest.approx(0.9 * 0.63212056)
+
+
+def test_batches_made_ahead_in_threads_keep_their_order():
+    assert list(ahead(str, range(50), torch.device("cuda"))) == [str(each) for each in range(50)]
