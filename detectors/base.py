@@ -1,6 +1,6 @@
 """What our detectors share: plain tensors inside, MMDetection's data samples at the edge."""
 
-from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,9 +10,9 @@ from mmdet.structures.bbox import get_box_tensor
 from mmengine.structures import InstanceData
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
-from torchvision.ops import nms
 
 from detectors.merging import merge_layers
+from detectors.suppression import suppress
 
 NMS_CANDIDATES = 5000
 
@@ -24,6 +24,17 @@ class Limits:
     score_floor: float
     max_detections: int
 
+    def apply(self, boxes: Tensor, scores: Tensor) -> tuple[Tensor, Tensor]:
+        best = scores.argsort(descending=True, stable=True)[: self.max_detections]
+        kept = best[scores[best] > self.score_floor]
+        return boxes[kept], scores[kept]
+
+
+def padded(boxes_xyxy: Sequence[Tensor]) -> Tensor:
+    """One tensor of every image's boxes. It has a row of padding even if there is no ship."""
+    spare = boxes_xyxy[0].new_zeros(1, 4)
+    return pad_sequence([*boxes_xyxy, spare], batch_first=True)[:-1]
+
 
 class ShipDetector(BaseDetector):
     """A one-class detector with one loss, on padded tensors, and one way to detect."""
@@ -31,23 +42,30 @@ class ShipDetector(BaseDetector):
     def __init__(self, data_preprocessor: Any = None, test_cfg: Any = None) -> None:
         super().__init__(data_preprocessor=data_preprocessor)
         self.test_cfg = test_cfg
+        self.progress = 1.0  # the share of the schedule that has passed, if the trainer says
 
-    @abstractmethod
     def losses(self, images: Tensor, boxes_xyxy: Tensor) -> dict[str, Tensor]:
         """`boxes_xyxy` is (images, ships, 4), padded with boxes of no area."""
+        raise NotImplementedError
 
-    @abstractmethod
+    def dense(self, images: Tensor) -> Any:
+        """Every candidate's score (images, n) and box (images, n, 4; xyxy, in pixels)."""
+        raise NotImplementedError
+
     def candidates(self, images: Tensor, score_floor: float) -> list[tuple[Tensor, Tensor]]:
-        """Each image's boxes (xyxy) and scores above the floor, before NMS."""
+        """Each image's boxes and scores above the floor, before NMS."""
+        scores, boxes = self.dense(images)
+        return [
+            (b[s > score_floor], s[s > score_floor]) for b, s in zip(boxes, scores, strict=True)
+        ]
 
     def detect(self, images: Tensor, limits: Limits) -> list[tuple[Tensor, Tensor]]:
         """Each image's boxes (xyxy) and scores, best first."""
         found = []
         for boxes, scores in self.candidates(images, limits.score_floor):
             best = scores.argsort(descending=True, stable=True)[:NMS_CANDIDATES]
-            kept = best[nms(boxes[best], scores[best], self.test_cfg["nms"]["iou_threshold"])]
-            kept = kept[: limits.max_detections]
-            found.append((boxes[kept], scores[kept]))
+            boxes, scores = suppress(boxes[best], scores[best], self.test_cfg["nms"])
+            found.append(limits.apply(boxes, scores))
         return found
 
     def fuse(self) -> None:
@@ -60,9 +78,15 @@ class ShipDetector(BaseDetector):
     def init_weights(self) -> None:
         """Our layers set their own starting weights when they are made."""
 
+    def extract_feat(self, batch_inputs: Tensor) -> Any:
+        raise NotImplementedError
+
+    def _forward(self, batch_inputs: Tensor, samples: Any = None) -> tuple[Tensor, Tensor]:
+        return self.dense(batch_inputs)
+
     def loss(self, batch_inputs: Tensor, samples: list[DetDataSample]) -> dict[str, Tensor]:
         boxes = [get_box_tensor(sample.gt_instances.bboxes) for sample in samples]
-        return self.losses(batch_inputs, pad_sequence(boxes, batch_first=True))
+        return self.losses(batch_inputs, padded(boxes))
 
     def predict(
         self, batch_inputs: Tensor, samples: list[DetDataSample], rescale: bool = True

@@ -1,5 +1,7 @@
 """Overlap of paired boxes. Boxes are xyxy on the last axis, and the other axes broadcast."""
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -7,14 +9,16 @@ EPSILON = 1e-7
 
 
 def area(boxes: Tensor) -> Tensor:
-    sides = (boxes[..., 2:] - boxes[..., :2]).clamp(min=0)
-    return sides[..., 0] * sides[..., 1]
+    return _product(sides(boxes).clamp(min=0))
+
+
+def _product(pairs: Tensor) -> Tensor:
+    return pairs[..., 0] * pairs[..., 1]
 
 
 def _intersection_and_union(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
-    sides = torch.minimum(a[..., 2:], b[..., 2:]) - torch.maximum(a[..., :2], b[..., :2])
-    sides = sides.clamp(min=0)
-    intersection = sides[..., 0] * sides[..., 1]
+    shared = torch.minimum(a[..., 2:], b[..., 2:]) - torch.maximum(a[..., :2], b[..., :2])
+    intersection = _product(shared.clamp(min=0))
     return intersection, area(a) + area(b) - intersection + EPSILON
 
 
@@ -29,9 +33,40 @@ def iou(a: Tensor, b: Tensor) -> Tensor:
 
 def giou(a: Tensor, b: Tensor) -> Tensor:
     intersection, union = _intersection_and_union(a, b)
-    sides = _hull_sides(a, b)
-    hull = sides[..., 0] * sides[..., 1] + EPSILON
+    hull = _product(_hull_sides(a, b)) + EPSILON
     return intersection / union - (hull - union) / hull
+
+
+def ciou(a: Tensor, b: Tensor) -> Tensor:
+    """Complete IoU (Zheng et al., 2020): less the centres' distance and the shapes' mismatch."""
+    overlap = iou(a, b)
+    shift = centres(a) - centres(b)
+    distance = shift.square().sum(-1) / (_hull_sides(a, b).square().sum(-1) + EPSILON)
+    mismatch = (2 / math.pi * (_slant(a) - _slant(b))).square()
+    weight = (mismatch / (mismatch + 1 - overlap + EPSILON)).detach()
+    return overlap - distance - weight * mismatch
+
+
+def _slant(boxes: Tensor) -> Tensor:
+    width, height = sides(boxes).unbind(-1)
+    return torch.atan(width / (height + EPSILON))
+
+
+def centres(boxes: Tensor) -> Tensor:
+    return (boxes[..., :2] + boxes[..., 2:]) / 2
+
+
+def sides(boxes: Tensor) -> Tensor:
+    return boxes[..., 2:] - boxes[..., :2]
+
+
+def centred(centres_xy: Tensor, sides_wh: Tensor) -> Tensor:
+    return torch.cat([centres_xy - sides_wh / 2, centres_xy + sides_wh / 2], dim=-1)
+
+
+def distances(points_xy: Tensor, boxes: Tensor) -> Tensor:
+    """From points to the left, top, right and bottom of boxes: all positive for a point inside."""
+    return torch.cat([points_xy - boxes[..., :2], boxes[..., 2:] - points_xy], dim=-1)
 
 
 def around(points_xy: Tensor, distances_ltrb: Tensor) -> Tensor:

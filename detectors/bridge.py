@@ -42,6 +42,34 @@ def _focal_loss(logits: Tensor, labels: Tensor, gamma: float, alpha: float, *unu
     return torchvision.ops.sigmoid_focal_loss(logits, targets, alpha, gamma)
 
 
+def _route_layers() -> None:
+    """mmcv's layers call these functions by name, so torchvision's can stand in for them."""
+    ops = {
+        name: importlib.import_module(f"mmcv.ops.{name}")
+        for name in ("roi_align", "deform_conv", "modulated_deform_conv", "multi_scale_deform_attn")
+    }
+
+    def roi_align(x: Tensor, rois: Tensor, *settings: Any) -> Tensor:
+        size, scale, samples, pooling, aligned = settings
+        if pooling != "avg":
+            raise NotImplementedError("RoIAlign with max pooling needs a compiled mmcv")
+        return torchvision.ops.roi_align(x, rois, size, scale, samples, aligned)
+
+    def modulated(x: Tensor, offsets: Tensor, mask: Tensor | None, *rest: Any) -> Tensor:
+        weight, bias, stride, padding, dilation, *_ = rest  # torchvision infers the groups
+        return torchvision.ops.deform_conv2d(
+            x, offsets, weight, bias, stride, padding, dilation, mask
+        )
+
+    def plain(x: Tensor, offsets: Tensor, weight: Tensor, *rest: Any) -> Tensor:
+        return modulated(x, offsets, None, weight, None, *rest)
+
+    vars(ops["roi_align"]).update(roi_align=roi_align)
+    vars(ops["deform_conv"]).update(deform_conv2d=plain)
+    vars(ops["modulated_deform_conv"]).update(modulated_deform_conv2d=modulated)
+    vars(ops["multi_scale_deform_attn"]).update(IS_CUDA_AVAILABLE=False)  # its own torch branch
+
+
 def _let_runner_checkpoints_load() -> None:
     """mmengine pickles its log history into checkpoints, which torch's safe loader refuses.
 
@@ -61,15 +89,17 @@ def _let_runner_checkpoints_load() -> None:
 
 
 def install() -> None:
-    """Call before importing `mmdet.models`. Leaves a compiled mmcv as it is."""
-    if importlib.util.find_spec(EXTENSION) is not None:
-        return
-    extension = _Extension(EXTENSION)
-    extension.__spec__ = importlib.machinery.ModuleSpec(EXTENSION, loader=None)
-    sys.modules[EXTENSION] = extension
+    """Call before importing `mmdet.models`. A compiled mmcv keeps its own operators."""
+    if importlib.util.find_spec(EXTENSION) is None:
+        extension = _Extension(EXTENSION)
+        extension.__spec__ = importlib.machinery.ModuleSpec(EXTENSION, loader=None)
+        sys.modules[EXTENSION] = extension
+        _route_layers()
+        vars(importlib.import_module("mmdet.models.losses.focal_loss")).update(
+            _sigmoid_focal_loss=_focal_loss
+        )
+    from mmdet.models.dense_heads import SSDHead
 
-    from mmdet.models.losses import focal_loss
-
-    focal_loss._sigmoid_focal_loss = _focal_loss
+    SSDHead.loss_cls = None  # its `predict` reads this, and nothing sets it
     _let_runner_checkpoints_load()
     warnings.filterwarnings("ignore", "torch.meshgrid: in an upcoming release")  # mmdet's own calls

@@ -1,7 +1,6 @@
 """The models by name, one file each in `configs/`. Reading them needs no torch."""
 
-import importlib.util
-import json
+import copy
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
@@ -9,47 +8,71 @@ from typing import Any, Literal
 import msgspec
 from ruamel.yaml import YAML
 
+from detectors import mmdet_configs
+
 CONFIGS = Path(__file__).parent / "configs"
+
+
+class Reference(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Another implementation's size with one class: parameters as trained, and MACs as deployed."""
+
+    source: str
+    check: str
+    params: int | None = None
+    macs: int | None = None
+    side: int = 256
 
 
 class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     title: str
-    origin: Literal["upstream", "port", "reconstruction"]
+    origin: Literal["upstream", "port", "reconstruction", "classical", "user"]
     about: str
     model: dict[str, Any]
     upstream: str | None = None  # the MMDetection config that `model` amends
-    module: str | None = None  # the module of ours that registers `model["type"]`
+    module: str | None = None  # the module of ours that registers what `model` names
+    sizes: list[str] = []  # letters that may follow the name, smallest first
+    only_side: int | None = None  # for a model that takes one input size, and not any 32n
+    reference: Reference | None = None
     assumptions: dict[str, str] = {}
 
 
-def names() -> list[str]:
+def families() -> list[str]:
     return sorted(path.stem for path in CONFIGS.glob("*.yaml"))
+
+
+def names() -> list[str]:
+    """A bare name is the size that the papers most likely used."""
+    return [name + size for name in families() for size in ("", *entry(name).sizes)]
+
+
+def has(name: str) -> bool:
+    return name in families() or (name[:-1] in families() and name[-1] in entry(name[:-1]).sizes)
 
 
 @cache
 def entry(name: str) -> Entry:
-    return msgspec.convert(YAML(typ="safe").load(CONFIGS / f"{name}.yaml"), Entry)
+    if name in families():
+        return msgspec.convert(YAML(typ="safe").load(CONFIGS / f"{name}.yaml"), Entry)
+    family, size = entry(name[:-1]), name[-1]
+    model = {**family.model, "size": size}
+    reference = family.reference if model == family.model else None
+    return msgspec.structs.replace(
+        family, title=family.title + size, model=model, reference=reference
+    )
 
 
 def registering_modules() -> list[str]:
-    return sorted({module for name in names() if (module := entry(name).module)})
+    return sorted({module for name in families() if (module := entry(name).module)})
 
 
 def model_config(name: str) -> dict[str, Any]:
     """A fresh copy of the dict that MMDetection's `MODELS.build` takes."""
-    return json.loads(_model_json(name))
+    return copy.deepcopy(_model_config(name))
 
 
 @cache
-def _model_json(name: str) -> str:
+def _model_config(name: str) -> dict[str, Any]:
     model = entry(name)
     if model.upstream is None:
-        return json.dumps(model.model)
-    from mmengine import Config
-
-    mmdet = importlib.util.find_spec("mmdet")
-    assert mmdet is not None
-    assert mmdet.origin is not None
-    config = Config.fromfile(Path(mmdet.origin).parent / ".mim" / "configs" / model.upstream)
-    config.merge_from_dict({"model": model.model})
-    return json.dumps(config.to_dict()["model"])
+        return model.model
+    return mmdet_configs.read(mmdet_configs.shipped()[model.upstream], model.model)[0]

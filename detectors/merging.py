@@ -15,14 +15,32 @@ class ConvBN(nn.Sequential):
     """A convolution padded to keep the map's size, and its BatchNorm."""
 
     def __init__(
-        self, c_in: int, c_out: int, kernel: int = 1, stride: int = 1, groups: int = 1
+        self,
+        c_in: int,
+        c_out: int,
+        kernel: int = 1,
+        stride: int = 1,
+        groups: int = 1,
+        bias: bool = False,
+        kind: type[nn.Conv2d] = nn.Conv2d,
     ) -> None:
         super().__init__()
-        self.conv = nn.Conv2d(c_in, c_out, kernel, stride, kernel // 2, groups=groups, bias=False)
+        self.conv = kind(c_in, c_out, kernel, stride, (kernel - 1) // 2, groups=groups, bias=bias)
         self.bn = BatchNorm2d(c_out)
 
     def merged(self) -> nn.Conv2d:
         return fuse_conv_bn_eval(self.conv, self.bn)
+
+
+class Branches(nn.ModuleList):
+    """Parallel `ConvBN`s, summed. The widest comes first."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        first, *others = (branch(x) for branch in self)
+        return sum(others, first)
+
+    def merged(self) -> nn.Conv2d:
+        return sum_branches(cast(list[ConvBN], self), [1.0] * len(self))
 
 
 def sum_branches(branches: Sequence[ConvBN], gates: Sequence[Tensor | float]) -> nn.Conv2d:

@@ -2,8 +2,9 @@
 
 import importlib
 
-from detectors import bridge, catalog
+from detectors import bridge, catalog, mmdet_configs
 
 bridge.install()
+mmdet_configs.allow_package_bases()
 for _module in catalog.registering_modules():
     importlib.import_module(_module)

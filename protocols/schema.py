@@ -8,7 +8,7 @@ from protocols.recipe import Count, Recipe, Section, Share, Side
 
 FORMAT = 1
 
-Convention = Literal["coco", "yolo"]
+Convention = Literal["coco", "yolo", "ultralytics"]
 Accuracy = Literal[
     "ap50", "ap75", "ap", "ap_small", "ap_medium", "ap_large", "precision", "recall", "f1"
 ]
@@ -29,6 +29,19 @@ class Row(Section, frozen=True):
     model: str
     title: str | None = None
     set: dict[str, Any] = {}  # dotted keys of the model's config
+    pretrained: str | None = None  # the backbone's weights: a file, or timm/NAME
+
+
+class Variant(Section, frozen=True):
+    """A model in a user's own file."""
+
+    extends: str
+    title: str | None = None
+    imports: list[str] = []
+    set: dict[str, Any] = {}
+    insert: dict[str, dict[str, Any]] = {}  # a layer's name, and the module to put after it
+    replace: dict[str, dict[str, Any]] = {}
+    pretrained: str | None = None
 
 
 class Test(Section, frozen=True):
@@ -52,6 +65,8 @@ class Table(Section, frozen=True):
     columns: list[Accuracy | Cost] = []
     rows: dict[str, str] = {}  # a row's name, and its caption here; empty for every row
     notes: list[str] = []
+    published: str | None = None  # a table of protocols/published.csv, such as "tpnet 4"
+    conventions: bool = False  # whether to show how far the scoring convention moves each number
 
 
 class Protocol(Section, frozen=True):

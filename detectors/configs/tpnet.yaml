@@ -1,8 +1,8 @@
 title: TPNet
 origin: reconstruction
 about: >-
-  A light anchor-free detector for SAR ships (Remote Sensing 2025, 17(9), 1487). Its authors
-  published no code, so this is rebuilt from the paper's text and fitted to its printed FLOPs.
+  A light anchor-free detector for SAR ships (Remote Sensing 2025, 17(9), 1487). No code by its
+  authors was found, so this is rebuilt from the paper's text and fitted to its printed FLOPs.
 module: detectors.tpnet.detector
 model:
   type: TPNet
@@ -16,11 +16,8 @@ model:
   attention: wse # or none, se, ese, cbam, ca, eca (Table 15)
   centre_label: narrow # or printed (A8)
   data_preprocessor:
-    type: DetDataPreprocessor
-    mean: [123.675, 116.28, 103.53]
-    std: [58.395, 57.12, 57.375]
-    bgr_to_rgb: true
-    pad_size_divisor: 32
+    {type: DetDataPreprocessor, mean: [123.675, 116.28, 103.53], std: [58.395, 57.12, 57.375],
+     bgr_to_rgb: true, pad_size_divisor: 32}
   test_cfg: {score_thr: 0.1, max_per_img: 100, nms: {type: nms, iou_threshold: 0.6}}
 assumptions:
   A1: >-

@@ -9,13 +9,13 @@ from torch import Tensor
 
 from detectors.base import NMS_CANDIDATES, ShipDetector
 from detectors.boxes import area
+from detectors.centres.targets import merge_labels, ship_labels
 from detectors.tpnet.head import Head
 from detectors.tpnet.losses import box_loss, centre_loss, quality_loss
 from detectors.tpnet.mfpn import MFPN
 from detectors.tpnet.mnet import MNet
 from detectors.tpnet.rbh import at_cells
 from detectors.tpnet.settings import Settings
-from detectors.tpnet.targets import centre_targets
 
 
 @MODELS.register_module()
@@ -32,8 +32,8 @@ class TPNet(ShipDetector):
     def extract_feat(self, images: Tensor) -> Tensor:
         return self.neck(self.backbone(images))
 
-    def _forward(self, images: Tensor, samples: Any = None) -> tuple[Tensor, Tensor]:
-        """Every cell's score and box (xyxy, in pixels), so its cost is the same for any image."""
+    def dense(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        """With RBH at every cell, so that its cost is the same for any image."""
         maps = self.head(self.extract_feat(images))
         scores = self.head.scores(maps).flatten(1)
         boxes = self.head.boxes(maps, torch.arange(scores.numel(), device=scores.device))[-1]
@@ -42,11 +42,12 @@ class TPNet(ShipDetector):
     def losses(self, images: Tensor, boxes_xyxy: Tensor) -> dict[str, Tensor]:
         maps = self.head(self.extract_feat(images))
         height, width = maps.features.shape[2:]
-        labels, owners = centre_targets(
-            boxes_xyxy / self.settings.stride, height, width, self.settings.centre_label
-        )
+        boxes = boxes_xyxy / self.settings.stride
+        each = ship_labels(boxes, height, width, self.settings.centre_label)  # A8
+        labels, owners = merge_labels(each, boxes)  # A9
         cells = labels.flatten().nonzero()[:, 0]
-        stages, truth = self.head.boxes(maps, cells), owners.reshape(-1, 4)[cells]
+        stages = self.head.boxes(maps, cells)
+        truth = boxes[cells // (height * width), owners.flatten()[cells]]
         ships = (area(boxes_xyxy) > 0).sum()
         losses = {
             "loss_centre": centre_loss(maps.centre_logits[:, 0], labels, ships),

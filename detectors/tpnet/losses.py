@@ -5,16 +5,12 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from detectors.boxes import giou, iou
-
-ALPHA, BETA = 2, 6
+from detectors.focal import centre_focal
 
 
 def centre_loss(logits: Tensor, labels: Tensor, ships: Tensor) -> Tensor:
     """Eq. 7: the focal loss of the centre map."""
-    p = logits.sigmoid()
-    at_centre = (1 - p) ** ALPHA * F.logsigmoid(logits)
-    elsewhere = (1 - labels) ** BETA * p**ALPHA * F.logsigmoid(-logits)
-    return -torch.where(labels == 1, at_centre, elsewhere).sum() / ships.clamp(min=1)
+    return centre_focal(logits, labels, beta=6) / ships.clamp(min=1)
 
 
 def box_loss(stages: list[Tensor], truth: Tensor, labels: Tensor, kind: str) -> Tensor:

@@ -4,8 +4,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from detectors.centres.targets import Shape
+
 Attention = Literal["wse", "none", "se", "ese", "cbam", "ca", "eca"]
-CentreLabel = Literal["narrow", "printed"]
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -17,4 +18,4 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     rsb: bool = True  # Table 13
     box_loss: Literal["wgiou", "giou", "smooth_l1"] = "wgiou"  # Table 14
     attention: Attention = "wse"  # Table 15
-    centre_label: CentreLabel = "narrow"  # A8
+    centre_label: Shape = "narrow"  # A8

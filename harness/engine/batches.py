@@ -9,10 +9,10 @@ from typing import TypeVar
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from harness.data.dataset import Image
 from harness.engine.augment import sample
+from harness.engine.network import padded
 from harness.store.environment import cores
 from protocols.recipe import Recipe
 
@@ -33,8 +33,7 @@ def make_batch(
         rng = np.random.default_rng([seed, SAMPLE, position])
         samples.append(sample(rng, images, index, recipe, progress))
     pixels, boxes = zip(*samples, strict=True)
-    padded = pad_sequence([torch.from_numpy(each).float() for each in boxes], batch_first=True)
-    return torch.from_numpy(np.stack(pixels)), padded
+    return torch.from_numpy(np.stack(pixels)), padded([torch.from_numpy(b).float() for b in boxes])
 
 
 @lru_cache(maxsize=4)

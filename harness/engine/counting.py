@@ -47,10 +47,13 @@ PADDLE: dict[str, Rule] = {
 }
 # By convention these have no MACs; nor have views, and operators that work element by element.
 FREE = {
-    *PADDLE, "native_group_norm", "native_layer_norm", "_softmax", "sum", "amax", "max",
-    "upsample_nearest2d", "upsample_bilinear2d", "hardswish", "floor_divide", "cat", "stack",
-    "index_select", "constant_pad_nd", "_unsafe_view", "_to_copy", "copy", "as_strided",
-    "arange", "empty", "zeros", "full", "new_full",
+    *PADDLE, "native_group_norm", "native_layer_norm", "_softmax", "hardswish", "floor_divide",
+    "sum", "prod", "cumsum", "amax", "max", "all", "any", "topk", "sort", "nms", "nonzero",
+    "upsample_nearest2d", "upsample_bilinear2d", "grid_sampler_2d", "roi_align",
+    "cat", "stack", "repeat", "repeat_interleave", "flip", "constant_pad_nd", "as_strided",
+    "index", "index_select", "index_put", "gather", "_unsafe_view", "_to_copy", "copy",
+    "arange", "linspace", "empty", "zeros", "full", "fill", "ones_like", "zeros_like", "new_zeros",
+    "new_ones", "new_full", "scalar_tensor", "_local_scalar_dense",
 }  # fmt: skip
 
 
@@ -85,14 +88,14 @@ def _parameters(module: nn.Module) -> int:
 
 def size_of(network: Network, side: int) -> dict[str, Any]:
     """At one square image. docs/metrics.md defines each field."""
-    image = torch.zeros(1, 3, side, side)
+    image = network.normalise(torch.zeros(1, side, side, 3))
     deployed = network.eval().deployed()
-    counted = count(lambda: deployed.detector(image, mode="tensor"))
+    counted = count(lambda: deployed.dense(image))
     return {
         "params": _parameters(deployed),
         "params_fused": _parameters(network.deployed(keep_training_parts=True)),
         "params_train": _parameters(network),
         "macs": counted.macs,
-        "macs_paddle": count(lambda: network.detector(image, mode="tensor")).macs_paddle,
+        "macs_paddle": count(lambda: network.dense(image)).macs_paddle,
         "uncounted": sorted(counted.uncounted),
     }

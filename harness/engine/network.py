@@ -4,102 +4,92 @@ import copy
 from typing import Any
 
 import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
 
 import detectors.register  # noqa: F401  (before anything of MMDetection)
 
 # isort: split
 from mmdet.registry import MODELS
-from mmdet.structures import DetDataSample
 from mmengine import ConfigDict, DefaultScope, MMLogger
-from mmengine.structures import InstanceData
-from torch import Tensor, nn
 
-from detectors.base import Limits, ShipDetector
-from detectors.boxes import area
-from detectors.upstream import fold_batchnorms
+from detectors.base import Limits, ShipDetector, padded
+from detectors.upstream import Upstream
+from harness.engine.blueprint import Blueprint
+from harness.engine.pretrained import load_backbone
+from harness.engine.user_modules import user_modules
+
+__all__ = ["Limits", "Network", "build", "padded"]
 
 
 class Network(nn.Module):
-    """Runs one of our detectors. Images are bytes, of shape (images, height, width, 3)."""
+    """Images are bytes, of shape (images, height, width, 3)."""
 
-    def __init__(self, detector: Any) -> None:
+    def __init__(self, detector: Any, only_side: int | None) -> None:
         super().__init__()
-        self.detector = detector
+        self.detector, self.only_side = detector, only_side
+
+    @property
+    def device(self) -> torch.device:
+        return self.detector.data_preprocessor.mean.device
 
     def normalise(self, images: Tensor) -> Tensor:
         scaling = self.detector.data_preprocessor
-        pixels = images.to(scaling.mean.device, non_blocking=True).permute(0, 3, 1, 2)
-        return (pixels - scaling.mean) / scaling.std
+        pixels = images.to(self.device, non_blocking=True).permute(0, 3, 1, 2)
+        inputs = (pixels - scaling.mean) / scaling.std
+        if self.only_side is None:
+            return inputs
+        height, width = inputs.shape[2:]
+        square = F.pad(inputs, (0, max(height - width, 0), 0, max(width - height, 0)))
+        return F.interpolate(square, self.only_side, mode="bilinear")
 
     def losses(self, images: Tensor, boxes_xyxy: Tensor) -> dict[str, Tensor]:
-        inputs = self.normalise(images)
-        return self.detector.losses(inputs, boxes_xyxy.to(inputs.device, non_blocking=True))
+        boxes = boxes_xyxy.to(self.device, non_blocking=True) * self._zoom(images)
+        return self._runnable().losses(self.normalise(images), boxes)
 
     def detect(self, images: Tensor, limits: Limits) -> list[tuple[Tensor, Tensor]]:
-        return self.detector.detect(self.normalise(images), limits)
+        found = self._runnable().detect(self.normalise(images), limits)
+        return [(boxes / self._zoom(images), scores) for boxes, scores in found]
+
+    def dense(self, inputs: Tensor) -> Any:
+        """Every output, on normalised inputs. Its cost is the same for any image."""
+        return self._runnable().dense(inputs)
 
     def before_nms(self, inputs: Tensor, limits: Limits) -> Any:
         """The network alone, on normalised inputs."""
-        return self.detector.candidates(inputs, limits.score_floor)
+        return self._runnable().candidates(inputs, limits.score_floor)
 
     def deployed(self, keep_training_parts: bool = False) -> "Network":
         """A copy for inference: branches merged, BatchNorms folded, training-only parts gone."""
         network = copy.deepcopy(self).eval()
-        network._deploy(keep_training_parts)
-        return channels_last(network.requires_grad_(False))
-
-    def _deploy(self, keep_training_parts: bool) -> None:
         if not keep_training_parts:
-            self.detector.drop_training_parts()
-        self.detector.fuse()
+            network._runnable().drop_training_parts()
+        network._runnable().fuse()
+        return _channels_last(network.eval().requires_grad_(False))
+
+    def _runnable(self) -> ShipDetector | Upstream:
+        return self.detector if isinstance(self.detector, ShipDetector) else Upstream(self.detector)
+
+    def _zoom(self, images: Tensor) -> float:
+        return self.only_side / max(images.shape[1:3]) if self.only_side else 1.0
 
 
-class UpstreamNetwork(Network):
-    """Runs one of MMDetection's detectors, which take a data sample for each image."""
-
-    def losses(self, images: Tensor, boxes_xyxy: Tensor) -> dict[str, Tensor]:
-        inputs, samples = self.normalise(images), _samples(images)
-        for sample, padded in zip(samples, boxes_xyxy, strict=True):
-            boxes = padded[area(padded) > 0].to(inputs.device)
-            sample.gt_instances = InstanceData(
-                bboxes=boxes, labels=boxes.new_zeros(len(boxes)).long()
-            )
-        _, terms = self.detector.parse_losses(self.detector.loss(inputs, samples))
-        return {name: term for name, term in terms.items() if "loss" in name and name != "loss"}
-
-    def detect(self, images: Tensor, limits: Limits) -> list[tuple[Tensor, Tensor]]:
-        settings = self.detector.bbox_head.test_cfg
-        settings.update(score_thr=limits.score_floor, max_per_img=limits.max_detections)
-        if "conf_thr" in settings:  # YOLOv3 cuts at its objectness, then at its class score alone
-            settings.update(conf_thr=limits.score_floor)
-        results = self.detector.predict(self.normalise(images), _samples(images), rescale=False)
-        found = [(each.pred_instances.bboxes, each.pred_instances.scores) for each in results]
-        return [(b[s > limits.score_floor], s[s > limits.score_floor]) for b, s in found]
-
-    def before_nms(self, inputs: Tensor, limits: Limits) -> Any:
-        return self.detector(inputs, mode="tensor")
-
-    def _deploy(self, keep_training_parts: bool) -> None:
-        fold_batchnorms(self.detector)
-
-
-def _samples(images: Tensor) -> list[DetDataSample]:
-    shape = tuple(images.shape[1:3])
-    shapes = dict.fromkeys(("img_shape", "ori_shape", "pad_shape", "batch_input_shape"), shape)
-    return [DetDataSample(metainfo={**shapes, "scale_factor": (1.0, 1.0)}) for _ in images]
-
-
-def channels_last(network: Network) -> Network:
+def _channels_last(network: Any) -> Network:
     return network.to(memory_format=torch.channels_last)
 
 
-def build(config: dict[str, Any], seed: int = 0) -> Network:
+def build(blueprint: Blueprint, seed: int = 0) -> Network:
     """A network on the CPU, with the starting weights of `seed`."""
     MMLogger.get_current_instance().setLevel("ERROR")  # it writes to stdout
     if DefaultScope.get_current_instance() is None:
         DefaultScope.get_instance("harness", scope_name="mmdet")
-    torch.manual_seed(seed)
-    detector = MODELS.build(ConfigDict(copy.deepcopy(config)))
+    with user_modules(blueprint.user_code):
+        torch.manual_seed(seed)
+        detector = MODELS.build(ConfigDict(copy.deepcopy(blueprint.config)))
     detector.init_weights()
-    kind = Network if isinstance(detector, ShipDetector) else UpstreamNetwork
-    return channels_last(kind(detector))
+    for module in detector.modules():  # backbones keep their BatchNorms still unless told not to
+        if getattr(module, "norm_eval", False):
+            module.norm_eval = False
+    if blueprint.pretrained:
+        load_backbone(detector, blueprint.pretrained)
+    return _channels_last(Network(detector, blueprint.only_side))

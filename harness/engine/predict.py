@@ -40,7 +40,7 @@ def predict(
     network: Network, images: Sequence[Image], test: Test, fill: int, limits: Limits, title: str
 ) -> Detections:
     """A batch holds one input size, so that no image's result depends on its neighbours."""
-    device = next(network.parameters()).device
+    device = network.device
     by_size = defaultdict(list)
     for index, image in enumerate(images):
         by_size[fitting(image.width, image.height, test)[1:]].append(index)

@@ -26,6 +26,7 @@ def time_networks(
     side: int,
     limits: Limits,
     device: torch.device,
+    smoke: bool = False,
 ) -> dict[str, dict[str, Any]]:
     """End to end is from decoded pixels to boxes in them: the warp, the network and NMS."""
     test = Test("timing", size=side, fit="stretch")
@@ -36,7 +37,8 @@ def time_networks(
 
     times: dict[str, list[tuple[float, float]]] = {name: [] for name in networks}
     deadline = time.perf_counter() + SECONDS_A_MODEL * len(networks)
-    for turn in range(WARM_UP_ROUNDS + MAX_ROUNDS):
+    warm_up, most = (0, 1) if smoke else (WARM_UP_ROUNDS, MAX_ROUNDS)
+    for turn in range(warm_up + most):
         if turn >= WARM_UP_ROUNDS + MIN_ROUNDS and time.perf_counter() > deadline:
             break
         pixels = pictures[turn % len(pictures)]
@@ -44,7 +46,7 @@ def time_networks(
             inputs = network.normalise(prepare([pixels], test, fill=0))
             alone = _time_ms(partial(network.before_nms, inputs, limits), device)
             times[name].append((alone, _time_ms(partial(end_to_end, network, pixels), device)))
-    return {name: _summary(each[WARM_UP_ROUNDS:], device) for name, each in times.items()}
+    return {name: _summary(each[warm_up:], device) for name, each in times.items()}
 
 
 def _time_ms(work: Callable[[], Any], device: torch.device) -> float:

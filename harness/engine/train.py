@@ -5,6 +5,7 @@ import math
 import pickle
 import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from torch import Tensor
 
 from harness.data.dataset import Image
 from harness.engine.batches import ahead, make_batch
+from harness.engine.blueprint import Blueprint
 from harness.engine.network import Network, build
 from harness.engine.trainer import Trainer
 from harness.progress import say, track
@@ -29,7 +31,7 @@ class Training:
 
     def __init__(
         self,
-        config: dict[str, Any],
+        blueprint: Blueprint,
         recipe: Recipe,
         images: Sequence[Image],
         seed: int,
@@ -37,7 +39,7 @@ class Training:
         judge: Callable[[Network], float] | None = None,
     ) -> None:
         self.recipe, self.images, self.seed, self.judge = recipe, images, seed, judge
-        self.trainer = Trainer(build(config, seed).to(device), recipe, seed)
+        self.trainer = Trainer(build(blueprint, seed).to(device), recipe, seed)
         self.total = int(recipe.schedule.length)
         self.steps_here = 0
         self.best: dict[str, Tensor] | None = None
@@ -120,8 +122,9 @@ def _save(state: dict[str, Any], path: Path) -> None:
         torch.save(state, file)
 
 
-def load_trained(config: dict[str, Any], folder: Path, device: torch.device) -> Network:
+def load_trained(blueprint: Blueprint, folder: Path, device: torch.device) -> Network:
     """The deployed network of a finished training."""
-    network = build(config)
-    network.detector.load_state_dict(torch.load(folder / WEIGHTS, weights_only=True))
+    network = build(replace(blueprint, pretrained=None))
+    if list(network.parameters()):  # a classical detector has none
+        network.detector.load_state_dict(torch.load(folder / WEIGHTS, weights_only=True))
     return network.deployed().to(device)

@@ -22,7 +22,7 @@ class Trainer:
         self.network, self.recipe, self.seed = network.train(), recipe, seed
         self.average = copy.deepcopy(network).eval().requires_grad_(False)
         self.optimizer = _optimizer(network, recipe.optimizer)
-        self.device = next(network.parameters()).device
+        self.device = network.device
         self._live, self._averaged = (
             [each for each in source.state_dict().values() if each.is_floating_point()]
             for source in (self.network, self.average)
@@ -34,6 +34,7 @@ class Trainer:
         torch.manual_seed(int(np.random.default_rng([self.seed, NETWORK, step]).integers(2**63)))
         for group in self.optimizer.param_groups:
             group["lr"] = recipe.optimizer.learning_rate * rate_factor(recipe.schedule, step)
+        self.network.detector.progress = step / recipe.schedule.length
         means: dict[str, Tensor] = {}
         for batch in batches:
             with torch.autocast(self.device.type, torch.bfloat16, recipe.precision == "bfloat16"):

@@ -31,7 +31,7 @@ def score(
     truth: a COCO JSON file, a data set's folder, or a registered data set's name
     predictions: a JSON file of COCO results
     part: one of the data set's own lists, such as test
-    convention: coco equals pycocotools; yolo equals Ultralytics
+    convention: coco (pycocotools), yolo (YOLOv9, and Ultralytics 8.2) or ultralytics (8.4)
     threshold: the score at which to read precision and recall; without it, that of the best F1
     max_detections: how many of each image's best detections count
     area: what sorts ships by size: the labels' own area where they give one (file), or the box's

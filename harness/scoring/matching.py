@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.data.dataset import Image
 from harness.scoring.detections import Detections
-from protocols.schema import Scoring
+from protocols.schema import Convention, Scoring
 
 IOUS = np.linspace(0.5, 0.95, 10)
 SIZES = {"all": (0, 1e10), "small": (0, 32**2), "medium": (32**2, 96**2), "large": (96**2, 1e10)}
@@ -19,6 +19,7 @@ PAIRS_AT_ONCE = 250_000
 class Matches:
     """Detections stand best first. `hit` and `ignored` are (size ranges, IOUS, detections)."""
 
+    convention: Convention
     scores: np.ndarray
     hit: np.ndarray
     ignored: np.ndarray
@@ -51,6 +52,8 @@ def match(images: Sequence[Image], detections: Detections, scoring: Scoring) -> 
 
     first_ship = np.cumsum([0, *(len(image.ships) for image in images)])
     pairs = _overlapping(found, boxes, crowd, first_ship)
+    if scoring.convention == "yolo":
+        pairs = _closest(pairs)
     hit = np.zeros((len(SIZES), len(IOUS), len(found.scores)), bool)
     outside = ~_in_size_ranges(found.boxes_xywh[:, 2] * found.boxes_xywh[:, 3])
     ignored = np.repeat(outside[:, None], len(IOUS), axis=1)
@@ -61,7 +64,9 @@ def match(images: Sequence[Image], detections: Detections, scoring: Scoring) -> 
     order = np.argsort(-found.scores, kind="stable")
     limited = int((rank == scoring.max_detections).sum())
     hit, ignored = hit.take(order, axis=2), ignored.take(order, axis=2)
-    return Matches(found.scores[order], hit, ignored, counted.sum(axis=1), limited)
+    return Matches(
+        scoring.convention, found.scores[order], hit, ignored, counted.sum(axis=1), limited
+    )
 
 
 def _in_size_ranges(area_px: np.ndarray) -> np.ndarray:
@@ -89,6 +94,13 @@ def _overlapping(
         near = iou >= IOUS[0]
         pieces.append((detection[near], ship[near], iou[near]))
     return _Pairs(*map(np.concatenate, zip(*pieces, strict=True)))
+
+
+def _closest(pairs: _Pairs) -> _Pairs:
+    """YOLOv9 lets a detection have only the ship that it overlaps most, even if that is taken."""
+    order = np.lexsort((-pairs.iou, pairs.detection))
+    best = order[_rank_in_group(pairs.detection[order]) == 0]
+    return _Pairs(pairs.detection[best], pairs.ship[best], pairs.iou[best])
 
 
 def _iou(found: np.ndarray, ships: np.ndarray, crowd: np.ndarray) -> np.ndarray:

@@ -3,9 +3,12 @@
 import numpy as np
 from msgspec import Struct
 
-from harness.scoring.matching import IOUS, SIZES, Matches
+from harness.scoring.matching import SIZES, Matches
+from protocols.schema import Convention
 
 RECALLS = np.linspace(0, 1, 101)
+THRESHOLDS, SMOOTHING = np.linspace(0, 1, 1000), 101
+Point = tuple[float | None, float | None, float | None, float | None]  # P, R, F1 and threshold
 
 
 class Metrics(Struct, frozen=True):
@@ -32,35 +35,65 @@ def measure(matches: Matches, threshold: float | None) -> Metrics:
 
     counted, ships = ~matches.ignored[0, 0], int(matches.ships[0])
     scores, hits = matches.scores[counted], matches.hit[0, 0, counted]
-    if threshold is None and len(scores):
-        threshold = _best_threshold(scores, hits, ships)
-    kept = hits if threshold is None else hits[scores >= threshold]
-    found = int(kept.sum())
-    precision = found / len(kept) if len(kept) else None
-    recall, f1 = (found / ships, 2 * found / (ships + len(kept))) if ships else (None, None)
-    return Metrics(
-        ap, ap50, ap75, small, medium, large, precision, recall, f1, threshold, ships,
-        matches.limited_images,
-    )  # fmt: skip
+    if threshold is None and len(scores) and ships and matches.convention != "coco":
+        point = _smoothed_best_point(scores, hits, ships)
+    else:
+        point = _point(scores, hits, ships, threshold)
+    return Metrics(ap, ap50, ap75, small, medium, large, *point, ships, matches.limited_images)
 
 
 def _average_precisions(matches: Matches, size: int) -> np.ndarray | None:
-    """At each IoU: the mean, over 101 recalls, of the best precision at that recall or more."""
-    ships = matches.ships[size]
-    if not ships:
-        return None
-    result = np.zeros(len(IOUS))
-    for index, (hit, ignored) in enumerate(
-        zip(matches.hit[size], matches.ignored[size], strict=True)
-    ):
-        seen = np.flatnonzero(hit[~ignored]) + 1  # precision peaks only where a ship is found
+    ships = int(matches.ships[size])
+    rows = zip(matches.hit[size], matches.ignored[size], strict=True)
+    areas = (average_precision(hit[~ignored], ships, matches.convention) for hit, ignored in rows)
+    return np.fromiter(areas, float) if ships else None
+
+
+def average_precision(hits: np.ndarray, ships: int, convention: Convention) -> float:
+    """From whether each detection, best first, is a hit. docs/metrics.md sets the three apart."""
+    if convention == "coco":
+        seen = np.flatnonzero(hits) + 1  # precision peaks only where a ship is found
         found = np.arange(1, len(seen) + 1)
-        envelope = np.maximum.accumulate((found / seen)[::-1])[::-1]
-        result[index] = np.append(envelope, 0)[np.searchsorted(found / ships, RECALLS)].mean()
-    return result
+        best = np.append(_envelope(found / seen), 0)
+        return float(best[np.searchsorted(found / ships, RECALLS)].mean())
+    if not len(hits):
+        return 0.0
+    recall, precision = _curve(hits, ships)
+    # Past the last recall, YOLOv9's curve slopes down to a recall of 1. Ultralytics' drops at once.
+    end = recall[-1] if convention == "ultralytics" else 1
+    heights = np.interp(RECALLS, np.r_[0, recall, end, 1], _envelope(np.r_[1, precision, 0, 0]))
+    return float(np.trapezoid(heights, RECALLS))
 
 
-def _best_threshold(scores: np.ndarray, hits: np.ndarray, ships: int) -> float:
-    f1 = 2 * np.cumsum(hits) / (ships + np.arange(1, len(hits) + 1))
-    can_cut = np.append(scores[1:] < scores[:-1], True)  # no threshold parts equal scores
-    return float(scores[np.where(can_cut, f1, -1).argmax()])
+def _envelope(precision: np.ndarray) -> np.ndarray:
+    return np.maximum.accumulate(precision[::-1])[::-1]
+
+
+def _curve(hits: np.ndarray, ships: int) -> tuple[np.ndarray, np.ndarray]:
+    found = np.cumsum(hits)
+    return found / ships, found / np.arange(1, len(hits) + 1)
+
+
+def _point(scores: np.ndarray, hits: np.ndarray, ships: int, threshold: float | None) -> Point:
+    if threshold is None and len(scores):
+        f1s = 2 * np.cumsum(hits) / (ships + np.arange(1, len(hits) + 1))
+        can_cut = np.append(scores[1:] < scores[:-1], True)  # no threshold parts equal scores
+        threshold = float(scores[np.where(can_cut, f1s, -1).argmax()])
+    kept = hits if threshold is None else hits[scores >= threshold]
+    found = int(kept.sum())
+    recall, f1 = (found / ships, 2 * found / (ships + len(kept))) if ships else (None, None)
+    return found / len(kept) if len(kept) else None, recall, f1, threshold
+
+
+def _smoothed_best_point(scores: np.ndarray, hits: np.ndarray, ships: int) -> Point:
+    """YOLO interpolates both curves at 1,000 thresholds, and takes the peak of a smoothed F1."""
+    recall, precision = (
+        np.interp(THRESHOLDS, scores[::-1], curve[::-1], right=above_all)
+        for curve, above_all in zip(_curve(hits, ships), (0, 1), strict=True)
+    )
+    f1 = 2 * precision * recall / (precision + recall + 1e-16)
+    smoothed = np.convolve(
+        np.pad(f1, SMOOTHING // 2, "edge"), np.ones(SMOOTHING) / SMOOTHING, "valid"
+    )
+    at = smoothed.argmax()
+    return float(precision[at]), float(recall[at]), float(f1[at]), float(THRESHOLDS[at])

@@ -19,6 +19,7 @@ BYSTANDERS = (
     "harness.engine.machine",
     "detectors.catalog",
     "detectors.register",
+    "detectors.mmdet_configs",
 )
 
 
@@ -47,17 +48,24 @@ def _file(module: str) -> Path:
 @cache
 def _read(module: str) -> tuple[str, list[str]]:
     tree = ast.parse(_file(module).read_bytes())
-    ours = [name for name in _imports(tree) if name.partition(".")[0] in PACKAGES]
-    return digest(_canonical(tree)), ours
+    ours = [name for name in imported_names(tree) if name.partition(".")[0] in PACKAGES]
+    return syntax_digest(tree), ours
 
 
-def _imports(tree: ast.AST) -> Iterator[str]:
+def syntax_digest(tree: ast.AST) -> str:
+    return digest(_canonical(tree))
+
+
+def imported_names(tree: ast.AST, package: str = "") -> Iterator[str]:
+    """Every dotted name that may be a module which the code imports."""
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            yield node.module
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            above = package.rsplit(".", node.level - 1)[0] if node.level else ""
+            if module := ".".join(filter(None, [above, node.module])):
+                yield module
+                yield from (f"{module}.{alias.name}" for alias in node.names)
 
 
 def _canonical(node: Any) -> Any:

@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from protocols.recipe import Recipe
 
-SMOKE_STEPS, SMOKE_BATCH = 2, 2
-SMOKE_TRAIN_IMAGES, SMOKE_TEST_IMAGES = 8, 4
+SMOKE_STEPS, SMOKE_BATCH, SMOKE_SIDE = 2, 2, 256
+SMOKE_TRAIN_IMAGES, SMOKE_TEST_IMAGES = 8, 2
 
 
 def budgeted(recipe: Recipe, budget: float | str, train_images: int) -> Recipe:
@@ -18,7 +18,8 @@ def budgeted(recipe: Recipe, budget: float | str, train_images: int) -> Recipe:
     if isinstance(budget, str):  # the first steps of the warm-up, so that the rate is safe
         warmup = schedule.warmup * steps_a_unit
         schedule = replace(schedule, unit="steps", length=SMOKE_STEPS, warmup=warmup)
-        return replace(recipe, schedule=schedule, batch=SMOKE_BATCH, accumulate=1, validations=1)
+        small = {"batch": SMOKE_BATCH, "accumulate": 1, "size": min(recipe.size, SMOKE_SIDE)}
+        return replace(recipe, schedule=schedule, validations=1, **small)
     length = max(round(schedule.length * steps_a_unit * budget), 1)
     warmup = round(schedule.warmup * steps_a_unit * budget)
     # The average looks back about 1 / (1 - decay) steps. That horizon shrinks with the rest.

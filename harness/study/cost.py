@@ -19,7 +19,7 @@ def cost(
 ) -> dict[str, Any]:
     """Count a model's parameters and MACs, and time it with untrained weights.
 
-    model: a name from `harness list`
+    model: a name from `harness list`, an MMDetection config, or a variant's file
     size: the side of the square input, a multiple of 32
     timing: false skips the speed
     device: auto, cpu, cuda or cuda:1

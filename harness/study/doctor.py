@@ -48,10 +48,11 @@ def _libraries() -> str:
     import torch
 
     from detectors.catalog import model_config
+    from harness.engine.blueprint import Blueprint
     from harness.engine.network import Limits, build
 
     image = torch.zeros(1, 64, 64, 3, dtype=torch.uint8)
-    build(model_config("tpnet")).deployed().detect(image, Limits(0, 1))
+    build(Blueprint(model_config("tpnet"))).deployed().detect(image, Limits(0, 1))
     return "MMDetection, torch and torchvision build and run a model"
 
 

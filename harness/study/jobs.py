@@ -22,8 +22,8 @@ TIMED_IMAGES = 16
 
 
 def size_job(model: Model, side: int) -> Job:
-    code = code_digest("harness.engine.counting", model.code)
-    return Job("size", {"model": model.config, "side": side}, code, {"model": model.name})
+    code = code_digest("harness.engine.counting", *model.code)
+    return Job("size", {"model": model.identity, "side": side}, code, {"model": model.name})
 
 
 def host(device: str) -> dict[str, Any]:
@@ -52,12 +52,12 @@ class Jobs:
     def _training(self, model: Model, seed: int) -> Job:
         recipe = self.study.recipe
         inputs = {
-            "model": {key: value for key, value in model.config.items() if key != "test_cfg"},
+            "model": model.identity,
             "recipe": to_builtins(recipe),
             "data": self._train_data,
             "seed": seed,
         }
-        modules = [*TRAINING_CODE, model.code]
+        modules = [*TRAINING_CODE, *model.code]
         if recipe.checkpoint == "best_validation" and self.validation:
             convention = self.protocol.scoring.convention
             inputs["chosen_on"] = {**self._testing(model, self.validation), "by": convention}
@@ -79,7 +79,7 @@ class Jobs:
 
     def prediction(self, model: Model, seed: int, test: str) -> Job:
         inputs = {"training": self.training(model, seed).id, **self._testing(model, test)}
-        code = code_digest(*PREDICTION_CODE, model.code)
+        code = code_digest(*PREDICTION_CODE, *model.code)
         return Job("prediction", inputs, code, {**self._about(model, seed), "test": test})
 
     def score(self, model: Model, seed: int, test: str) -> Job:
@@ -111,13 +111,13 @@ class Jobs:
     def timing(self) -> Job:
         timed = self.timed()
         inputs = {
-            "models": {model.name: [job.id, model.config] for model, job in timed},
+            "models": {model.name: [job.id, model.config.get("test_cfg")] for model, job in timed},
             "images": content_digest(self.timed_images()),
             "side": self.protocol.cost_size,
             "limits": self.limits(),
             **host(self.study.device),
         }
-        code = code_digest("harness.engine.timing", *(model.code for model, _ in timed))
+        code = code_digest("harness.engine.timing", *(m for model, _ in timed for m in model.code))
         return Job("timing", inputs, code, {"protocol": self.study.source.name})
 
     def limits(self) -> tuple[float, int]:

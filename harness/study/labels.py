@@ -7,6 +7,8 @@ from harness.study.jobs import Jobs
 from harness.study.models import Model
 from harness.study.study import Study
 
+CONVENTIONS = {"coco": "COCO's", "yolo": "YOLOv9's", "ultralytics": "Ultralytics 8.4's"}
+
 
 def flags(jobs: Jobs, tests: Iterable[str]) -> list[str]:
     """The short warnings that stand in a table's title."""
@@ -47,11 +49,15 @@ def recipe_label(study: Study) -> str:
         label += ", cut to a smoke test that proves only the wiring"
     elif budget != 1:
         label += f", shortened to {budget:g} of its schedule"
-    train = study.protocol.train
+    train, from_scratch = study.protocol.train, not any(each.pretrained for each in study.models)
     return (
         f"{label}: {recipe.schedule.length:,} steps of {recipe.batch * recipe.accumulate} on "
         f"{len(study.train_images):,} images of {title(train.dataset)} (split {train.split}), "
-        "from random weights"
+        + (
+            "from random weights"
+            if from_scratch
+            else "from random weights unless a model says otherwise"
+        )
     )
 
 
@@ -67,7 +73,7 @@ def scoring_label(study: Study) -> str:
         "validation": "the threshold of the best F1 on validation images",
     }.get(str(scoring.threshold), f"a score of {scoring.threshold}")
     return (
-        f"{scoring.convention.upper()}'s convention, scores above {scoring.score_floor:g}, at most "
+        f"{CONVENTIONS[scoring.convention]} convention, scores above {scoring.score_floor:g}, at most "
         f"{scoring.max_detections} boxes an image; P and R at {threshold}"
     )
 

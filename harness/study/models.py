@@ -1,55 +1,161 @@
-"""From a row of a protocol to the config that builds its model."""
+"""From a model's name or file, and a row's settings, to what builds and labels it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
-import msgspec
-
-from detectors import catalog
-from protocols.errors import unknown
-from protocols.schema import Row
-from protocols.trees import differences, flatten, merge, nest
+from detectors import catalog, mmdet_configs
+from harness.engine.blueprint import Blueprint
+from harness.study.user_code import gather, imports_of_ours, user_code_digest
+from harness.study.weights import locate_weights, weights_digest
+from protocols.errors import InputError, unknown
+from protocols.load import MAX_ANCESTORS
+from protocols.schema import Row, Variant
+from protocols.trees import differences, flatten, merge, nest, parse_yaml, read_text
+from protocols.typed import typed
 
 ORIGINS = {
     "upstream": "upstream MMDetection",
     "port": "our port, checked against reference figures",
     "reconstruction": "our reconstruction from the paper",
+    "classical": "a classical detector, which is not trained",
+    "user": "the user's own MMDetection config",
 }
+LAYER_EDITS = ("insert.", "replace.")
 
 
 @dataclass(frozen=True)
 class Model:
     name: str  # the row's
     title: str
-    entry: catalog.Entry
+    entry: catalog.Entry  # of the model that all else extends
+    stock: dict[str, Any]  # that model's config
     config: dict[str, Any]
-    changes: list[str]  # from the entry's config
+    modules: tuple[tuple[Path, str], ...] = ()  # the user's, each with the folder that holds it
+    pretrained: tuple[str, Path] | None = None  # as the user named the weights, and their file
+    parent: "Model | None" = None  # what a variant extends
+
+    @cached_property
+    def blueprint(self) -> Blueprint:
+        weights = self.pretrained[1] if self.pretrained else None
+        return Blueprint(self.config, self.entry.only_side, weights, gather(self.modules))
+
+    @cached_property
+    def identity(self) -> dict[str, Any]:
+        """All that decides the network, but for our own code and its settings for testing."""
+        identity = {key: value for key, value in self.config.items() if key != "test_cfg"}
+        if self.entry.only_side:
+            identity["only_side"] = self.entry.only_side
+        if self.modules:
+            identity["user_code"] = user_code_digest(self.blueprint.user_code)
+        if self.pretrained:
+            identity["pretrained"] = weights_digest(self.pretrained[1])
+        return identity
 
     @property
-    def code(self) -> str:
-        """The module of ours that decides what the config builds."""
-        return self.entry.module or "detectors.bridge"
+    def code(self) -> tuple[str, ...]:
+        """The modules of ours that decide what the config builds."""
+        if self.entry.origin == "user":  # it may name any of them
+            return ("detectors.bridge", *catalog.registering_modules())
+        borrowed = imports_of_ours(self.blueprint.user_code)
+        return ("detectors.bridge", *filter(None, [self.entry.module]), *borrowed)
+
+    @property
+    def changes(self) -> list[str]:
+        return differences(self.stock, self.config)
 
     @property
     def label(self) -> str:
-        changed = f", with {', '.join(self.changes)}" if self.changes else ""
-        return ORIGINS[self.entry.origin] + changed
+        words = [ORIGINS[self.entry.origin]]
+        if self.parent:
+            words = [f"the user's variant of {self.entry.title} ({words[0]})"]
+        if self.changes:
+            words.append(f"with {', '.join(self.changes)}")
+        if self.pretrained:
+            words.append(f"backbone pretrained ({Path(self.pretrained[0]).name})")
+        if side := self.entry.only_side:
+            words.append(f"every input resized to {side} x {side}")
+        return ", ".join(words)
 
 
-def resolve_model(name: str, row: Row) -> Model:
-    if row.model not in catalog.names():
-        raise unknown("model", row.model, catalog.names())
-    entry, stock = catalog.entry(row.model), catalog.model_config(row.model)
-    config = _amended(stock, row.set, f"the model {name}")
-    title = row.title or (entry.title if name == row.model else name)
-    return Model(name, title, entry, config, differences(stock, config))
+def is_file(model: str) -> bool:
+    return model.endswith((".yaml", ".yml", ".py"))
 
 
-def _amended(config: dict[str, Any], changes: Mapping[str, Any], where: str) -> dict[str, Any]:
+def resolve_model(name: str, row: Row, folder: Path = Path(), others: Iterable[str] = ()) -> Model:
+    """Files are looked for in `folder`. `others` are names to suggest beside the catalogue's."""
+    if not (catalog.has(row.model) or is_file(row.model) or row.model in mmdet_configs.shipped()):
+        raise unknown("model", row.model, {*catalog.names(), *others})
+    model = _amended(_base(row.model, folder, depth=0), row.set, row.pretrained, folder, name)
+    return replace(
+        model, name=name, title=row.title or (model.title if name == model.name else name)
+    )
+
+
+def _base(name: str, folder: Path, depth: int) -> Model:
+    if catalog.has(name):
+        entry, config = catalog.entry(name), catalog.model_config(name)
+        return Model(name, entry.title, entry, config, config)
+    if name in mmdet_configs.shipped():
+        return _from_mmdet_config(mmdet_configs.shipped()[name], shipped=True)
+    if not is_file(name):
+        raise unknown("model", name, catalog.names())
+    path = (folder / Path(name).expanduser()).resolve()
+    if not path.is_file():
+        raise InputError(f"there is no model file {path}.", "Check the path.")
+    return (
+        _from_mmdet_config(path, shipped=False) if path.suffix == ".py" else _variant(path, depth)
+    )
+
+
+def _from_mmdet_config(path: Path, shipped: bool) -> Model:
+    try:
+        config, imports = mmdet_configs.read(path, {})
+    except Exception as error:  # the config is a program
+        raise InputError(
+            f"{path} is not an MMDetection config with a model: {type(error).__name__}: {error}",
+            "Correct it. A file of your own layers goes under `imports` in a variant's YAML.",
+        ) from error
+    entry = catalog.Entry(
+        path.stem, "upstream" if shipped else "user", "An MMDetection config.", config
+    )
+    modules = tuple((path.parent, each) for each in imports if each != "detectors.register")
+    return Model(path.stem, path.stem, entry, config, config, modules)
+
+
+def _variant(path: Path, depth: int) -> Model:
+    if depth > MAX_ANCESTORS:
+        raise InputError(f"{path} extends itself.", 'Correct its "extends".')
+    variant = typed(parse_yaml(read_text(path), str(path)), Variant, str(path))
+    parent = _base(variant.extends, path.parent, depth + 1)
+    files = [(path.parent / each).resolve() for each in variant.imports]
+    for file in files:
+        if not (file.is_file() and file.suffix == ".py" and file.stem.isidentifier()):
+            raise InputError(
+                f"{path} imports {file}, which is not a Python file that can be imported.",
+                "Check the path. The name may hold only letters, digits and underscores.",
+            )
+    edits = {"insert": variant.insert, "replace": variant.replace}
+    model = _amended(
+        parent, {**variant.set, **flatten(edits)}, variant.pretrained, path.parent, str(path)
+    )
+    modules = (*parent.modules, *((file.parent, file.stem) for file in files))
+    return replace(
+        model, name=path.stem, title=variant.title or path.stem, modules=modules, parent=parent
+    )
+
+
+def _amended(
+    model: Model, changes: Mapping[str, Any], pretrained: str | None, folder: Path, where: str
+) -> Model:
     """A key must be in the config already, unless a "+" before it says that it is new."""
-    known, settings = flatten(config), flatten(msgspec.to_builtins(changes))
+    known, settings = flatten(model.config), flatten(changes)
     for key in settings:
-        if not (key.startswith("+") or any(f"{each}.".startswith(f"{key}.") for each in known)):
-            raise unknown("key", key, known, where)
-    return merge(config, nest({key.removeprefix("+"): value for key, value in settings.items()}))
+        new = key.startswith(("+", *LAYER_EDITS))
+        if not (new or any(f"{each}.".startswith(f"{key}.") for each in known)):
+            raise unknown("key", key, known, f"the model {where}")
+    config = merge(model.config, nest({k.removeprefix("+"): v for k, v in settings.items()}))
+    weights = (pretrained, locate_weights(pretrained, folder)) if pretrained else model.pretrained
+    return replace(model, config=config, pretrained=weights)

@@ -33,12 +33,15 @@ class Pace:
         testing_s = _fastest(lambda: predict(network, images, test, 0, limits, title=""))
         self.test_s_a_pixel = testing_s / (len(images) * recipe.size**2)
 
+        self.train_s_an_image = 0.0
+        if model.entry.origin == "classical":
+            return
         batch = recipe.batch
         if device.type == "cpu":
             batch = min(batch, max(CPU_PIXELS // recipe.size**2, 2))
         schedule = replace(recipe.schedule, length=max(recipe.schedule.length, MAX_TRIALS))
         small = replace(recipe, batch=batch, accumulate=1, schedule=schedule)
-        steps = Training(model.config, small, study.train_images, 0, device).steps(0)
+        steps = Training(model.blueprint, small, study.train_images, 0, device).steps(0)
         self.train_s_an_image = _fastest(lambda: [x.item() for x in next(steps).values()]) / batch
 
     def seconds(self, test: str | None) -> float:

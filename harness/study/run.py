@@ -65,7 +65,8 @@ class Runner:
     def _train(self, model: Model, seed: int) -> dict[str, Any]:
         steps = self.jobs.study.recipe.schedule.length
         worker, self.began_training = self.worker, True
-        say(f"Training {model.name}, seed {seed}: {steps:,} steps on {worker.device}")
+        if model.entry.origin != "classical":
+            say(f"Training {model.name}, seed {seed}: {steps:,} steps on {worker.device}")
         result = worker.train(model, seed)
         self.trained.add(self.jobs.training(model, seed).id)
         return result

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from detectors import catalog
 from harness.data.dataset import Dataset, Image
 from harness.data.editions import PUBLISHED
 from harness.data.registry import open_registered, registered
@@ -13,7 +12,7 @@ from harness.data.splits import shuffled, split
 from harness.data.stand_ins import stand_in
 from harness.study.budget import SMOKE_TEST_IMAGES, SMOKE_TRAIN_IMAGES, budgeted
 from harness.study.devices import choose_device
-from harness.study.models import Model, resolve_model
+from harness.study.models import Model, is_file, resolve_model
 from protocols.errors import InputError, unknown
 from protocols.load import Loaded, load
 from protocols.recipe import Recipe
@@ -48,7 +47,7 @@ def open_study(
     **settings: Any,
 ) -> Study:
     """protocol: a name from `harness list`, or a YAML file
-    models: rows of the protocol, or any other models; without it, every row
+    models: rows of the protocol, other models, or files of your own; without it, every row
     seeds: one training of each model for each seed, as in seeds=[0,1,2]
     budget: a share of the schedule, such as 0.01; or smoke, a few steps on a few images
     data: simulated puts the simulator in place of every data set
@@ -62,7 +61,7 @@ def open_study(
         if key not in known:
             raise unknown("key", key, known)
     source = load(protocol, settings)
-    chosen = _choose_models(source.protocol, models)
+    chosen = choose_models(source, models)
     other_code = typed(other_code, OtherCode, "other_code")
     spec, datasets = source.protocol, _open_datasets(source)
     trained_on = datasets[spec.train.dataset]
@@ -80,17 +79,22 @@ def open_study(
     return Study(source, chosen, recipe, datasets, train_images, tests, device, other_code)
 
 
-def _choose_models(protocol: Protocol, names: Sequence[str] | None) -> list[Model]:
-    rows = {name: Row(name) for name in catalog.names()} | protocol.rows
-    names = list(protocol.rows) if names is None else typed(names, list[str], "models")
-    if not names:
-        raise InputError(
-            "models is empty.", f"Name one, as in models=[{next(iter(protocol.rows))}]"
-        )
-    for name in names:
-        if name not in rows:
-            raise unknown("model", name, rows)
-    return [resolve_model(name, rows[name]) for name in dict.fromkeys(names)]
+def choose_models(source: Loaded, names: Sequence[str] | None) -> list[Model]:
+    """A file's row is named by its stem."""
+    rows = source.protocol.rows
+    models: dict[str, Model] = {}
+    for name in dict.fromkeys(list(rows) if names is None else typed(names, list[str], "models")):
+        if name in rows:
+            model = resolve_model(name, rows[name], source.path.parent)
+        else:
+            model = resolve_model(
+                Path(name).stem if is_file(name) else name, Row(name), others=rows
+            )
+        if models.setdefault(model.name, model) is not model:
+            raise InputError(f'two models are named "{model.name}".', f"Rename {name}.")
+    if not models:
+        raise InputError("models is empty.", f"Name one, as in models=[{next(iter(rows))}]")
+    return list(models.values())
 
 
 def _open_datasets(source: Loaded) -> dict[str, Dataset]:

@@ -1,9 +1,8 @@
 """Does a study's jobs on the engine. Importing this imports torch."""
 
+import traceback
 from functools import lru_cache
 from typing import Any
-
-from msgspec import to_builtins
 
 from harness.data.pixels import read_pixels
 from harness.engine.counting import size_of
@@ -24,12 +23,20 @@ from protocols.errors import InputError
 
 def build_or_refuse(model: Model) -> Network:
     try:
-        return build(model.config)
+        return build(model.blueprint)
     except Exception as error:  # a config may hand any value to anyone's constructor
         raise InputError(
-            f"the model {model.name} cannot be built: {str(error).strip().splitlines()[0]}",
+            f"the model {model.name} cannot be built: {_cause(error, model)}",
             f"Check its settings: {', '.join(model.changes) or 'it has none of its own'}",
         ) from error
+
+
+def _cause(error: Exception, model: Model) -> str:
+    """In a line, with the last place in the user's own files that it passed through."""
+    theirs = {str(path) for path, _ in model.blueprint.user_code.sources.values()}
+    frames = [each for each in traceback.extract_tb(error.__traceback__) if each.filename in theirs]
+    place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
+    return (str(error).strip() or type(error).__name__).splitlines()[0] + place
 
 
 class Worker:
@@ -42,9 +49,11 @@ class Worker:
 
     def train(self, model: Model, seed: int) -> dict[str, Any]:
         study, folder = self.study, self.jobs.training(model, seed).folder
+        if model.entry.origin == "classical":
+            return {"steps": 0, "seconds": 0.0}
         judge = self._validation_ap if study.recipe.checkpoint == "best_validation" else None
         training = Training(
-            model.config, study.recipe, study.train_images, seed, self.device, judge
+            model.blueprint, study.recipe, study.train_images, seed, self.device, judge
         )
         with whole(folder / "train.txt") as beside:
             beside.write_text("".join(f"{each.name}\n" for each in study.train_images), "utf-8")
@@ -67,16 +76,16 @@ class Worker:
 
     def time(self) -> dict[str, Any]:
         networks = {
-            model.name: load_trained(model.config, job.folder, self.device)
+            model.name: load_trained(model.blueprint, job.folder, self.device)
             for model, job in self.jobs.timed()
         }
         pictures = [read_pixels(image.file) for image in self.jobs.timed_images()]
-        side = self.study.protocol.cost_size
-        return to_builtins(time_networks(networks, pictures, side, self.limits, self.device))
+        side, smoke = self.study.protocol.cost_size, self.study.protocol.budget == "smoke"
+        return time_networks(networks, pictures, side, self.limits, self.device, smoke)
 
     def _load(self, name: str, seed: int) -> Network:
         model = next(each for each in self.study.models if each.name == name)
-        return load_trained(model.config, self.jobs.training(model, seed).folder, self.device)
+        return load_trained(model.blueprint, self.jobs.training(model, seed).folder, self.device)
 
     def _detections(self, network: Network, test: str, title: str) -> Detections:
         images, spec = self.study.test_images[test], self.study.protocol.tests[test]

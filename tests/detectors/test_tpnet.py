@@ -7,10 +7,10 @@ from torchvision.ops import deform_conv2d, generalized_box_iou
 import harness
 from detectors.boxes import giou
 from detectors.catalog import model_config
+from detectors.centres.targets import merge_labels, ship_labels
 from detectors.tpnet.attention import WeightedSqueezeExcite
 from detectors.tpnet.losses import box_loss, centre_loss, quality_loss
 from detectors.tpnet.rbh import RBH
-from detectors.tpnet.targets import centre_targets
 from harness.engine.network import build
 from harness.study.models import resolve_model
 from protocols.load import load
@@ -84,6 +84,10 @@ def test_wse_with_even_weights_is_plain_average_pooling():
     torch.testing.assert_close(wse(x), x * wse.excite(x.mean((2, 3), keepdim=True)).sigmoid())
 
 
+def centre_targets(boxes, *args):
+    return merge_labels(ship_labels(boxes, *args), boxes)
+
+
 def test_the_printed_label_is_eq_6_cut_at_the_box():
     labels, _ = centre_targets(torch.tensor([[[2.0, 3, 10, 7]]]), 12, 12, "printed")
     assert labels[0, 5, 6] == 1
@@ -102,7 +106,7 @@ def test_a_ship_smaller_than_a_cell_owns_its_cell_inside_a_larger_one(shape):
     large, small, padding = [0.0, 0, 12, 12], [5.2, 5.2, 5.6, 5.6], [0.0, 0, 0, 0]
     labels, owners = centre_targets(torch.tensor([[large, small], [padding] * 2]), 12, 12, shape)
     assert labels[0, 5, 5] == labels[0, 6, 6] == 1
-    torch.testing.assert_close(owners[0, [5, 6], [5, 6]], torch.tensor([small, large]))
+    assert owners[0, [5, 6], [5, 6]].tolist() == [1, 0]
     assert not labels[1].any()
 
 

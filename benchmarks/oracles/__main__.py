@@ -1,0 +1,110 @@
+"""Loads the same random weights into a maker's model and ours, and compares them.
+
+python -m benchmarks.oracles CHECKOUTS [MODEL ...]      (benchmarks/README.md has the set-up)
+"""
+
+import subprocess
+import sys
+from contextlib import redirect_stdout
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from benchmarks.oracles import torch_peers
+from benchmarks.oracles.peer import Peer, transfer
+from detectors.catalog import model_config
+from harness.engine.blueprint import Blueprint
+from harness.engine.counting import size_of
+from harness.engine.network import build, padded
+
+SIDE, COST_SIDE = 128, 256
+OUTPUT_TOLERANCE, LOSS_TOLERANCE = 1e-4, 1e-3
+# No side is under 16 px, which Ultralytics 8.4 would widen. The last image has no ship.
+TRUTH = [
+    np.array([[10.3, 21.2, 47.9, 40.1], [60.4, 50.7, 118.2, 121.3], [14.1, 70.2, 33.3, 111.9]]),
+    np.array([[30.6, 8.9, 99.1, 77.7]]),
+    np.zeros((0, 4)),
+]
+ULTRALYTICS = {
+    "yolov8n": "yolov8n", "yolov8": "yolov8l", "yolov10n": "yolov10n", "yolov10": "yolov10l",
+    "yolov11n": "yolo11n", "yolov11": "yolo11x",
+}  # fmt: skip
+MODELS = [*ULTRALYTICS, "rtdetr", "yolov5n", "yolov5", "yolov7", "yolov9"]
+MODELS += ["ppyolo", "ppyolov2", "ppyoloes", "ppyoloe", "ttfnet", "centernet"]
+
+
+def make_peer(name: str, checkouts: Path) -> Peer:
+    if name in ULTRALYTICS:
+        return torch_peers.Ultralytics(f"{ULTRALYTICS[name]}.yaml")
+    if name == "rtdetr":
+        return torch_peers.UltralyticsDETR("rtdetr-l.yaml")
+    if name.startswith("yolov5"):
+        return torch_peers.YOLOv5(checkouts / "yolov5", f"models/yolov5{name[6:] or 'l'}.yaml")
+    if name in ("yolov7", "yolov9"):
+        return getattr(torch_peers, f"YOLOv{name[-1]}")(checkouts / name)
+    from benchmarks.oracles import paddle_peers
+
+    return {
+        "ppyolo": partial(paddle_peers.PPYOLO, second=False),
+        "ppyolov2": partial(paddle_peers.PPYOLO, second=True),
+        "ppyoloes": partial(paddle_peers.PPYOLOE, 0.33, 0.5),
+        "ppyoloe": partial(paddle_peers.PPYOLOE, 1.0, 1.0),
+        "ttfnet": paddle_peers.TTFNet,
+        "centernet": paddle_peers.CenterNet,
+    }[name]()
+
+
+def output_gap(theirs: np.ndarray, scores: torch.Tensor, boxes: torch.Tensor) -> float:
+    """From each of their candidates to our nearest, with boxes in shares of the image's side, or
+    of their own size where that is larger."""
+    mine = torch.cat([boxes, scores[..., None]], dim=-1).numpy()
+    units = np.ones_like(theirs)
+    units[..., :4] = np.abs(theirs[..., :4]).max(-1, keepdims=True).clip(min=SIDE)
+    gaps = np.abs(theirs[:, :, None] - mine[:, None]) / units[:, :, None]
+    return float(gaps.max(-1).min(-1).max())
+
+
+@torch.no_grad()
+def compare(name: str, checkouts: Path) -> tuple[bool, str]:
+    torch.manual_seed(0)
+    peer, network = make_peer(name, checkouts), build(Blueprint(model_config(name)))
+    ours, images = network.detector, torch.rand(len(TRUTH), 3, SIDE, SIDE)
+    truth, peer.truth = padded([torch.tensor(each).float() for each in TRUTH]), TRUTH
+    run = partial(ours.extract_feat, images) if name == "centernet" else partial(ours.losses, images, truth)
+    peer.prepare(ours)
+    for norm in (each for each in ours.modules() if isinstance(each, torch.nn.BatchNorm2d)):
+        norm.momentum = 0.0  # it keeps the statistics that it is given
+    transfer(peer.calls(images.numpy()), ours.train(), run, peer.swapped)
+
+    theirs, deployed = peer.outputs(images.numpy()), network.deployed().detector
+    if name == "centernet":
+        outputs = float(np.abs(deployed.extract_feat(images)[0].numpy() - theirs).max() / theirs.max())
+    else:
+        outputs = output_gap(theirs, *deployed.dense(images))
+    losses = []
+    for ours.progress in (0.0, 1.0):
+        if expected := peer.loss(images.numpy(), TRUTH, ours.progress):
+            losses.append(abs(float(sum(ours.losses(images, truth).values())) / expected - 1))
+    size, (params, macs) = size_of(network, COST_SIDE), peer.size(COST_SIDE)
+    loss = f"{max(losses):.0e}" if losses else "-"
+    cells = [name, peer.source, *(f"{n:,}" for n in (size["params_train"], params, size["macs"], macs))]
+    passed = outputs < OUTPUT_TOLERANCE and max(losses, default=0) < LOSS_TOLERANCE
+    return passed, f"| {' | '.join(cells)} | {outputs:.0e} | {loss} | {'agrees' if passed else 'DIFFERS'} |"
+
+
+def main(checkouts: str, *names: str) -> int:
+    if len(names) == 1:
+        with redirect_stdout(sys.stderr):
+            passed, row = compare(names[0], Path(checkouts).resolve())
+        print(row)
+        return int(not passed)
+    print("| Model | Peer | Parameters | Theirs | MACs | Theirs | Outputs | Loss | |", flush=True)
+    # The checkouts' modules have the same names, so each model gets a process.
+    command = [sys.executable, "-m", __package__, checkouts]
+    return max([subprocess.call([*command, name]) for name in names or MODELS])
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,37 @@
+"""Gaussian centre labels (TPNet's Eq. 6, and TTFNet's), for a whole batch at once."""
+
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+from detectors.boxes import area
+
+Shape = Literal["narrow", "printed"]  # TTFNet's; or TPNet's as its paper prints it, cut at the box
+NARROW_SHARE = 0.54  # of a ship's side
+
+
+def ship_labels(boxes_xyxy: Tensor, height: int, width: int, shape: Shape) -> Tensor:
+    """From padded boxes, measured in cells: each ship's own map, (images, ships, height, width)."""
+    x0, y0, x1, y1 = boxes_xyxy.unbind(-1)
+    across = _profile(x0, x1, width, shape) * (area(boxes_xyxy) > 0)[..., None]
+    return _profile(y0, y1, height, shape)[..., :, None] * across[..., None, :]
+
+
+def merge_labels(labels: Tensor, boxes_xyxy: Tensor) -> tuple[Tensor, Tensor]:
+    """Each cell's largest label, and the smallest ship that labels it."""
+    areas = torch.where(labels > 0, area(boxes_xyxy)[..., None, None], torch.inf)
+    return labels.amax(dim=1), areas.min(dim=1).indices
+
+
+def _profile(low: Tensor, high: Tensor, size: int, shape: Shape) -> Tensor:
+    """Along one axis: exactly 1 at the centre's cell, and 0 past the cut-off."""
+    low, high = low[..., None], high[..., None]
+    cells = torch.arange(size, device=low.device)
+    offset = cells - ((low + high) / 2).floor().clamp(0, size - 1)
+    if shape == "narrow":
+        radius = (NARROW_SHARE * (high - low) / 2).floor()
+        sigma, inside = (2 * radius + 1) / 6, offset.abs() <= radius
+    else:
+        sigma, inside = (high - low).clamp(min=1e-3) / 2, (cells >= low) & (cells <= high)
+    return torch.where(inside | (offset == 0), torch.exp(-(offset**2) / (2 * sigma**2)), 0)

@@ -1,0 +1,44 @@
+title: LPFFNet
+origin: reconstruction
+about: >-
+  YOLOv9-C with a light backbone and a new neck, for SAR ships (Remote Sensing 2025, 17(10), 1698).
+  No code by its authors was found, so this is rebuilt from the paper's text and fitted to its
+  printed parameter counts.
+module: detectors.lpffnet.detector
+model:
+  type: LPFFNet
+  plbnet: true # these four are the switches of Table 3
+  cpffnet: true
+  egconv: true
+  score_loss: swf # or plain, slide
+  focal_gamma: 0.0 # B9
+  data_preprocessor:
+    {type: DetDataPreprocessor, mean: [0, 0, 0], std: [255, 255, 255], bgr_to_rgb: true,
+     pad_size_divisor: 32}
+  test_cfg: {score_thr: 0.001, max_per_img: 300, nms: {type: nms, iou_threshold: 0.7}}
+assumptions:
+  B1: >-
+    The base is YOLOv9-C with its auxiliary branch, and the paper counts it after fusing. That gives
+    its 50.7 M.
+  B2: >-
+    PLBNet has StarNet-s150's shape: widths 24 to 192, depths 1, 2, 4 and 2, and a ratio of 3. Of
+    the published StarNet shapes, it is the one that gives 42.9 M.
+  B3: >-
+    MFEM multiplies three separate branches, as the prose says, and not one tensor cubed, as Eq. 1
+    and 2 do. It has no drop path.
+  B4: >-
+    There are two RCFAs, on C5 and P5, each with one bottleneck of reduction 8. Those sizes give
+    43.7 M.
+  B5: >-
+    MKAP-LAN has no equations in the paper. Here it is YOLOv9's pooling pyramid with a learned
+    weight for each pool and image.
+  B6: >-
+    EGConv replaces the auxiliary branch's first three strided convolutions, which saves the printed
+    0.2 M. So it cannot change the deployed model's speed.
+  B7: EGConv's stride is in its 1 x 1 convolution, and its shortcut is a projection.
+  B8: >-
+    In Eq. 12, x is the soft score target, and beta is the mean IoU of the batch's positive cells,
+    at least 0.2. Both heads use it.
+  B9: >-
+    The paper mentions a focal term but gives no formula, so there is none unless focal_gamma is set
+    (1.5 is usual).

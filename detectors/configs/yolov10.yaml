@@ -1,0 +1,16 @@
+title: YOLOv10
+origin: port
+about: Wang et al. 2024 (arXiv:2405.14458), with its training-only second head, and no NMS.
+module: detectors.yolo.v10
+sizes: [n, s, m, b, l, x]
+model:
+  type: YOLOv10
+  size: l
+  data_preprocessor:
+    {type: DetDataPreprocessor, mean: [0, 0, 0], std: [255, 255, 255], bgr_to_rgb: true,
+     pad_size_divisor: 32}
+  test_cfg: {score_thr: 0.001, max_per_img: 300, nms: {type: none}}
+assumptions:
+  assignment: >-
+    As first released, a ship with no cell's centre inside it gets no positive cell. Ultralytics 8.4
+    widens such ships.

@@ -1,0 +1,16 @@
+title: YOLOv11
+origin: port
+about: YOLO11, Ultralytics 2024.
+module: detectors.yolo.v11
+sizes: [n, s, m, l, x]
+model:
+  type: YOLOv11
+  size: x
+  data_preprocessor:
+    {type: DetDataPreprocessor, mean: [0, 0, 0], std: [255, 255, 255], bgr_to_rgb: true,
+     pad_size_divisor: 32}
+  test_cfg: {score_thr: 0.001, max_per_img: 300, nms: {type: nms, iou_threshold: 0.7}}
+assumptions:
+  assignment: >-
+    As first released, a ship with no cell's centre inside it gets no positive cell. Ultralytics 8.4
+    widens such ships.

@@ -1,0 +1,16 @@
+title: YOLOv5
+origin: port
+about: Jocher 2020, in the anchor-based form of release 6.0 and later.
+module: detectors.yolo.v5
+sizes: [n, s, m, l, x]
+model:
+  type: YOLOv5
+  size: l
+  data_preprocessor:
+    {type: DetDataPreprocessor, mean: [0, 0, 0], std: [255, 255, 255], bgr_to_rgb: true,
+     pad_size_divisor: 32}
+  test_cfg: {score_thr: 0.001, max_per_img: 300, nms: {type: nms, iou_threshold: 0.6}}
+assumptions:
+  anchors: >-
+    The anchors are the stock ones. The makers' training script would refit them to the data if they
+    suited it badly.

@@ -1,0 +1,11 @@
+title: YOLOv9
+origin: port
+about: >-
+  Wang et al. 2024 (arXiv:2402.13616): YOLOv9-C, with its training-only auxiliary branch.
+module: detectors.yolo.v9
+model:
+  type: YOLOv9
+  data_preprocessor:
+    {type: DetDataPreprocessor, mean: [0, 0, 0], std: [255, 255, 255], bgr_to_rgb: true,
+     pad_size_divisor: 32}
+  test_cfg: {score_thr: 0.001, max_per_img: 300, nms: {type: nms, iou_threshold: 0.7}}

@@ -1,0 +1,30 @@
+"""SWF (Eq. 12), which weighs each cell's score loss, and the Slide loss that it comes from."""
+
+import torch
+from torch import Tensor
+
+from detectors.boxes import iou
+from detectors.yolo.assignment import Assignment
+from detectors.yolo.distribution import Predictions
+
+BAND, MIN_BETA = 0.1, 0.2
+
+
+def swf(x: Tensor, beta: Tensor) -> Tensor:
+    """As printed, though that hardly moves the loss and favours the easy samples."""
+    change = (x - beta) ** 2 * torch.where(x < beta, -torch.exp(1 - beta), torch.exp(1 - x))
+    return torch.where(x <= beta - BAND, 1, 1 + change)
+
+
+def slide(x: Tensor, beta: Tensor) -> Tensor:
+    return torch.where(x <= beta - BAND, 1, torch.exp(1 - torch.maximum(x, beta)))
+
+
+def score_weights(found: Predictions, assigned: Assignment, curve: str, gamma: float) -> Tensor:
+    """B8: x is the soft target, and beta the mean IoU of the batch's positive cells."""
+    overlaps = iou(found.boxes.detach(), assigned.boxes) * assigned.positive
+    beta = (overlaps.sum() / assigned.positive.sum().clamp(min=1)).clamp(min=MIN_BETA)
+    weights = {"swf": swf, "slide": slide}[curve](assigned.targets, beta)
+    return (
+        weights * (assigned.targets - found.logits.sigmoid()).abs() ** gamma if gamma else weights
+    )

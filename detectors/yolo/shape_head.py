@@ -1,0 +1,84 @@
+"""YOLOv3's kind of head, which YOLOv4 and PP-YOLO keep: a ship takes the anchor most like it."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from detectors.boxes import area, centred, centres, iou, sides
+from detectors.graph import Layer
+from detectors.table_detector import TableDetector
+from detectors.yolo.anchors import CLASS, OBJECT, PER_CELL, Slots
+
+IGNORE_IOU = 0.7
+MAX_LOG_SIDE = 10.0
+PRIOR_LOGIT = -math.log(99)
+
+
+class ShapeYOLO(TableDetector):
+    ANCHORS: Sequence[int]
+    REACH: Sequence[float]  # at each level, the span of a cell's centres, in cells
+    VALUES = 6  # in a slot
+    ALIKE_IOU = 1.0  # other anchors whose shapes overlap the ship's by more are positive too
+
+    def __init__(self, table: Iterable[Layer], **common: Any) -> None:
+        super().__init__(table, **common)
+        channels, self.strides = self.shapes(self.LEVELS)
+        self.head = nn.ModuleList(nn.Conv2d(c, PER_CELL * self.VALUES, 1) for c in channels)
+        for conv in self.head:
+            conv.get_parameter("bias").detach()[OBJECT :: self.VALUES] = PRIOR_LOGIT
+
+    @abstractmethod
+    def box_losses(
+        self, slots: Slots, where: tuple[Tensor, ...], boxes: Tensor, truth: Tensor, image_px: int
+    ) -> dict[str, Tensor]:
+        """For each positive slot. `where` are their images and slots."""
+
+    def objectness(self, raw: Tensor) -> Tensor:
+        return raw[..., OBJECT].sigmoid()
+
+    def slots(self, images: Tensor) -> tuple[Slots, Tensor]:
+        maps = [conv(x) for conv, x in zip(self.head, self.extract_feat(images), strict=True)]
+        slots = Slots(maps, self.strides, self.ANCHORS)
+        reach = slots.raw.new_tensor(self.REACH)[slots.levels, None]
+        centre = slots.corners + 0.5 + reach * (slots.raw[..., :2].sigmoid() - 0.5)
+        growth = slots.raw[..., 2:OBJECT].clamp(max=MAX_LOG_SIDE).exp()
+        return slots, centred(centre * slots.strides, growth * slots.priors)
+
+    def dense(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        slots, boxes = self.slots(images)
+        return self.objectness(slots.raw) * slots.raw[..., CLASS].sigmoid(), boxes
+
+    def losses(self, images: Tensor, boxes_xyxy: Tensor) -> dict[str, Tensor]:
+        slots, boxes = self.slots(images)
+        owners = self._owners(slots, boxes_xyxy)
+        positive = owners >= 0
+        where = image, _ = positive.nonzero(as_tuple=True)
+        pairs = zip(boxes.detach(), boxes_xyxy, strict=True)
+        near = torch.stack(
+            [iou(found[:, None], ships).amax(1) > IGNORE_IOU for found, ships in pairs]
+        )
+        errors = F.binary_cross_entropy_with_logits(
+            slots.raw[..., OBJECT], positive.float(), reduction="none"
+        )
+        truth = boxes_xyxy[image, owners[where]]
+        terms = {
+            "loss_object": errors * (positive | ~near),
+            "loss_class": -F.logsigmoid(slots.raw[where][:, CLASS]),
+            **self.box_losses(slots, where, boxes[where], truth, images[0, 0].numel()),
+        }
+        return {name: term.sum() / len(images) for name, term in terms.items()}
+
+    def _owners(self, slots: Slots, truth: Tensor) -> Tensor:
+        """Each slot's ship, or -1. Of two ships in one slot, the later one has it."""
+        shapes = iou(F.pad(sides(truth), (2, 0))[:, :, None], F.pad(slots.anchors, (2, 0)))
+        best = F.one_hot(shapes.argmax(-1), len(slots.anchors)).bool()
+        chosen = (best | (shapes > self.ALIKE_IOU)) & (area(truth) > 0)[..., None]
+        ships = torch.arange(truth.shape[1], device=truth.device)[:, None]
+        places = slots.at(centres(truth)[:, :, None] / slots.anchor_strides).flatten(1)
+        nobody = places.new_full(slots.raw.shape[:2], -1)
+        return nobody.scatter_reduce(1, places, torch.where(chosen, ships, -1).flatten(1), "amax")

@@ -1,0 +1,51 @@
+"""Where a pretrained backbone's file is: on disk, or on Hugging Face under a timm name."""
+
+import hashlib
+import importlib.util
+from functools import cache
+from pathlib import Path
+
+from protocols.errors import InputError
+
+EXTRA = "In the harness's checkout:  pip install '.[pretrained]'"
+
+
+def locate_weights(name: str, folder: Path) -> Path:
+    path = folder / Path(name).expanduser()
+    from_hub = name.startswith("timm/") and not path.is_file()
+    if (from_hub or path.suffix == ".safetensors") and not all(
+        importlib.util.find_spec(each) for each in ("huggingface_hub", "safetensors")
+    ):
+        raise InputError(f"the weights {name} need two more libraries.", EXTRA)
+    if from_hub:
+        return _download(name)
+    if not path.is_file():
+        raise InputError(
+            f"there is no file of weights {path}.",
+            "Check the path, or give a name such as timm/resnet50.a1_in1k",
+        )
+    return path
+
+
+def _download(name: str) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    if isinstance(cached := try_to_load_from_cache(name, "model.safetensors"), str):
+        return Path(cached)
+    try:
+        return Path(hf_hub_download(name, "model.safetensors"))
+    except Exception as error:  # its HTTP library's errors have no common base
+        raise InputError(
+            f"{name} could not be fetched from Hugging Face: {str(error).splitlines()[0]}",
+            "Check the name and the network, or download the file and give its path.",
+        ) from None
+
+
+@cache
+def _hashed(path: Path, changed_ns: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+
+
+def weights_digest(path: Path) -> str:
+    return _hashed(path, path.stat().st_ctime_ns)
