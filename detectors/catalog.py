@@ -18,7 +18,7 @@ class Reference(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     source: str
     check: str
-    params: int | None = None
+    params: int
     macs: int | None = None
     side: int = 256
 

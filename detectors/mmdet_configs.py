@@ -1,7 +1,6 @@
 """MMDetection's configs, made fit to train on ships from random weights. This needs no torch."""
 
 import importlib.util
-import json
 from functools import cache
 from pathlib import Path
 from typing import Any

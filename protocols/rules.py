@@ -1,5 +1,6 @@
 """What a protocol must satisfy beyond the types of its keys."""
 
+from protocols import published
 from protocols.errors import InputError, unknown
 from protocols.schema import Protocol
 
@@ -43,6 +44,8 @@ def check_rules(protocol: Protocol, where: str) -> None:
         for name in (name for block in table.tests for name in block.split("+")):
             if name not in protocol.tests:
                 raise unknown("test", name, protocol.tests, place)
+        if table.published and table.published not in published.tables():
+            raise unknown("published table", table.published, published.tables(), place)
         for name in table.rows:
             if name not in protocol.rows:
                 raise unknown("row", name, protocol.rows, place)

@@ -66,6 +66,7 @@ class Table(Section, frozen=True):
     rows: dict[str, str] = {}  # a row's name, and its caption here; empty for every row
     notes: list[str] = []
     published: str | None = None  # a table of protocols/published.csv, such as "tpnet 4"
+    errata: list[str] = []  # what does not add up in that table
     conventions: bool = False  # whether to show how far the scoring convention moves each number
 
 

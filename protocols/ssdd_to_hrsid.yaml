@@ -12,9 +12,8 @@ recipe:
   augment: {kind: zoom_crop, long_side: [210, 510], on_ship: 0.8, gain: 0.3}
 
 rows:
-  yolov3: {model: yolov3}
-  retinanet: {model: retinanet}
-  fcos: {model: fcos}
+  cfar: {model: cfar}
+  yolov11n: {model: yolov11n}
   tpnet: {model: tpnet}
 
 tests:

@@ -25,29 +25,48 @@ rows:
 tables:
   - &layout
     title: Table 8. Output stride
+    published: tpnet 8
     rows: {tpnet: DR=4, stride_8: DR=8}
     tests: [sar_ship, hrsid, ssdd, hrsid+ssdd, hrsid_256, ssdd_256, hrsid_256+ssdd_256]
     columns: [ap50, ap75, ap, ap_small, ap_medium, ap_large, macs_paddle]
   - <<: *layout
     title: Table 9. Operator
+    published: tpnet 9
     rows: {plain: Traditional Convolution, tpnet: MBlock}
   - <<: *layout
     title: Table 10. Expansion ratio
+    published: tpnet 10
+    errata:
+      - Over ER = 2 to 6 the paper's single runs wander by 3 points of SSDD AP, with no trend.
     rows:
       {expansion_1: ER=1, expansion_2: ER=2, tpnet: ER=3, expansion_4: ER=4, expansion_5: ER=5,
        expansion_6: ER=6}
   - <<: *layout
     title: Table 11. DFRM
+    published: tpnet 11
+    errata:
+      - In the paper, removing DFRM improves five of the six metrics on HRSID.
     rows: {no_dfrm: DFRM=no, tpnet: DFRM=yes}
   - <<: *layout
     title: Table 12. RBH
+    published: tpnet 12
+    errata:
+      - On SSDD the paper prints five identical figures for no RBH and for no RSB.
     rows: {no_rbh: RBH=no, tpnet: RBH=yes}
   - <<: *layout
     title: Table 13. RSB
+    published: tpnet 13
+    errata:
+      - On SSDD the paper prints five identical figures for no RBH and for no RSB.
     rows: {no_rsb: RSB=no, tpnet: RSB=yes}
   - <<: *layout
     title: Table 14. Box loss
+    published: tpnet 14
     rows: {smooth_l1: Smooth L1, giou: GIoU, tpnet: WGIoU}
   - <<: *layout
     title: Table 15. Attention
+    published: tpnet 15
+    errata:
+      - ECA's printed FLOPs are a copy of CBAM's.
+      - The printed FLOPs of WSE, CBAM and CA imply about four times the attention of Table 1.
     rows: {no_attention: Baseline, se: SE, ese: eSE, cbam: CBAM, ca: CA, eca: ECA, tpnet: WSE}

@@ -15,7 +15,18 @@ recipe:
 
 rows:
   yolov3: {model: yolov3}
-  retinanet: {model: retinanet}
+  yolov4: {model: yolov4}
+  yolov5: {model: yolov5}
+  yolov7: {model: yolov7}
+  yolov8: {model: yolov8, set: {widest: 1024}}
+  yolov10: {model: yolov10}
+  yolov11: {model: yolov11}
+  ppyolo: {model: ppyolo}
+  ppyolov2: {model: ppyolov2}
+  ppyoloe: {model: ppyoloe}
+  retinanet: {model: retinanet, set: {neck.add_extra_convs: on_output}}
+  centernet: {model: centernet}
+  ttfnet: {model: ttfnet}
   fcos: {model: fcos}
   tpnet: {model: tpnet}
 
@@ -32,15 +43,28 @@ tables:
   - title: Table 4. Results on SAR-Ship-Dataset
     tests: [sar_ship]
     columns: [ap50, ap75, ap, ap_small, ap_medium, ap_large, macs_paddle, fps]
+    published: tpnet 4
+    errata:
+      - >-
+        The paper's FPS does not measure the networks: ten baselines of 8 to 15 G all run at 293 to
+        306, and TPNet at 0.5 G at 317. A shared limit, such as loading data, would explain that.
+      - PP-YOLO's printed FLOPs are a copy of PP-YOLOv2's.
+      - The printed FLOPs of YOLOv4 and YOLOv11 match no stock size.
+      - The paper's counter gives deformable convolutions no cost.
   - title: Table 5. Results on HRSID, with no fine-tuning
     tests: [hrsid, hrsid_256]
     columns: &accuracy [ap50, ap75, ap, ap_small, ap_medium, ap_large]
+    published: tpnet 5
   - title: Table 6. Results on SSDD, with no fine-tuning
     tests: [ssdd, ssdd_256]
     columns: *accuracy
+    published: tpnet 6
+    errata: ["YOLOv5's AP50 of 45.9 is unexplained: the other 14 models score 69 to 86."]
   - title: Table 7. The sum of Tables 5 and 6
     tests: [hrsid+ssdd, hrsid_256+ssdd_256]
     columns: *accuracy
+    published: tpnet 7
+    errata: ["FCOS's APm is printed as 72.5, and its two terms add up to 45.5."]
 
 assumptions:
   A14: >-
@@ -58,3 +82,10 @@ assumptions:
     own, padded to a multiple of 32, and stretched to 256 x 256.
   A19: The metrics are COCO's, and a ship's size is its box's area.
   A20: The paper publishes no split. This one is seeded, and its lists are in the report.
+  sizes: >-
+    The paper names no baseline's size, so each is inferred from its printed FLOPs. YOLOv3, YOLOv8
+    (l, with a last stage of 1024), RetinaNet (P6 taken from P5), TTFNet and FCOS match exactly;
+    YOLOv5 (l), YOLOv7, YOLOv10 (l), PP-YOLOv2, PP-YOLOE (l) and CenterNet (DLA-34) match closely.
+  guesses: >-
+    YOLOv4 (stock) and YOLOv11 (x, the nearest) are guesses, as no size has their printed FLOPs. So
+    is PP-YOLO (its default form), whose figure is a copy of PP-YOLOv2's.

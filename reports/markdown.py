@@ -17,7 +17,7 @@ def _row(cells: Iterable[str]) -> str:
 def _table(table: Table) -> str:
     lines = [f"## {_text(table.flagged_title)}", "", _row(["Test", *table.headings])]
     lines.append("|:--|:--|" + "--:|" * (len(table.headings) - 1))
-    for caption, rows in table.sections.items():
+    for caption, rows in table.sections:
         lines += [_row(["" if at else caption, *row]) for at, row in enumerate(rows)]
     return "\n".join([*lines, "", *(f"- {_text(note)}" for note in table.footnotes), ""])
 

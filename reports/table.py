@@ -1,13 +1,18 @@
 """What a report holds. Every string is plain text, and each format escapes it."""
 
+from typing import Literal
+
 from msgspec import Struct
+
+View = Literal["main", "published", "conventions"]
 
 
 class Table(Struct, frozen=True):
     title: str
+    view: View
     flags: list[str]  # warnings such as SIMULATED DATA
     headings: list[str]
-    sections: dict[str, list[list[str]]]  # rows of cells, under their test's caption
+    sections: list[tuple[str, list[list[str]]]]  # a test's caption, and its rows of cells
     labels: dict[str, str]
     notes: list[str]
 

@@ -19,13 +19,18 @@ def aligned(rows: Sequence[Sequence[str]], text_columns: int = 1) -> list[str]:
 
 def terminal(tables: Sequence[Table]) -> str:
     """A footnote that every table has stands once, at the end. Flags stand on each."""
-    shared = [note for note in tables[0].footnotes if all(note in t.footnotes for t in tables)]
+    shared = [
+        note
+        for first in tables[:1]
+        for note in first.footnotes
+        if all(note in t.footnotes for t in tables)
+    ]
     lines = []
     for table in tables:
-        every_row = [row for rows in table.sections.values() for row in rows]
+        every_row = [row for _, rows in table.sections for row in rows]
         heading, *body = aligned([table.headings, *every_row])
         lines += [table.flagged_title, "=" * len(heading), heading]
-        for caption, rows in table.sections.items():
+        for caption, rows in table.sections:
             lines += [f"-- {caption} ".ljust(len(heading), "-"), *body[: len(rows)]]
             body = body[len(rows) :]
         lines += ["=" * len(heading), *(n for n in table.footnotes if n not in shared), ""]

@@ -72,7 +72,11 @@ def compare(name: str, checkouts: Path) -> tuple[bool, str]:
     peer, network = make_peer(name, checkouts), build(Blueprint(model_config(name)))
     ours, images = network.detector, torch.rand(len(TRUTH), 3, SIDE, SIDE)
     truth, peer.truth = padded([torch.tensor(each).float() for each in TRUTH]), TRUTH
-    run = partial(ours.extract_feat, images) if name == "centernet" else partial(ours.losses, images, truth)
+    run = (
+        partial(ours.extract_feat, images)
+        if name == "centernet"
+        else partial(ours.losses, images, truth)
+    )
     peer.prepare(ours)
     for norm in (each for each in ours.modules() if isinstance(each, torch.nn.BatchNorm2d)):
         norm.momentum = 0.0  # it keeps the statistics that it is given
@@ -80,7 +84,9 @@ def compare(name: str, checkouts: Path) -> tuple[bool, str]:
 
     theirs, deployed = peer.outputs(images.numpy()), network.deployed().detector
     if name == "centernet":
-        outputs = float(np.abs(deployed.extract_feat(images)[0].numpy() - theirs).max() / theirs.max())
+        outputs = float(
+            np.abs(deployed.extract_feat(images)[0].numpy() - theirs).max() / theirs.max()
+        )
     else:
         outputs = output_gap(theirs, *deployed.dense(images))
     losses = []
@@ -89,9 +95,16 @@ def compare(name: str, checkouts: Path) -> tuple[bool, str]:
             losses.append(abs(float(sum(ours.losses(images, truth).values())) / expected - 1))
     size, (params, macs) = size_of(network, COST_SIDE), peer.size(COST_SIDE)
     loss = f"{max(losses):.0e}" if losses else "-"
-    cells = [name, peer.source, *(f"{n:,}" for n in (size["params_train"], params, size["macs"], macs))]
+    cells = [
+        name,
+        peer.source,
+        *(f"{n:,}" for n in (size["params_train"], params, size["macs"], macs)),
+    ]
     passed = outputs < OUTPUT_TOLERANCE and max(losses, default=0) < LOSS_TOLERANCE
-    return passed, f"| {' | '.join(cells)} | {outputs:.0e} | {loss} | {'agrees' if passed else 'DIFFERS'} |"
+    return (
+        passed,
+        f"| {' | '.join(cells)} | {outputs:.0e} | {loss} | {'agrees' if passed else 'DIFFERS'} |",
+    )
 
 
 def main(checkouts: str, *names: str) -> int:

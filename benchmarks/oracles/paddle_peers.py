@@ -5,7 +5,7 @@ import importlib.util
 import math
 import sys
 from pathlib import Path
-from types import ModuleType, SimpleNamespace
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from paddle import nn
 from paddle.vision.ops import DeformConv2D
 
 from benchmarks.oracles.peer import NORM_BIAS, Call, Peer
+from detectors.yolo.anchors import V3_ANCHORS
 
 PARTS = ("backbones", "necks", "heads")
 NAMES = {"_mean": "running_mean", "_variance": "running_var"}
@@ -24,7 +25,13 @@ CONVOLUTIONS = nn.Conv2D, nn.Conv2DTranspose, DeformConv2D
 def _skip_package_imports() -> None:
     """Its packages import every one of their modules, and with them many more libraries."""
     root = Path(str(importlib.util.find_spec("ppdet").origin)).parent
-    for folder in ("", "modeling", "data", "data/transform", *(f"modeling/{each}" for each in PARTS)):
+    for folder in (
+        "",
+        "modeling",
+        "data",
+        "data/transform",
+        *(f"modeling/{each}" for each in PARTS),
+    ):
         package = ModuleType(".".join(Path("ppdet", folder).parts))
         package.__path__ = [str(root / folder)]
         sys.modules[package.__name__] = package
@@ -66,7 +73,9 @@ class PaddlePeer(Peer):
         seen: list[tuple[Any, Any, Any]] = []
         kinds = (*CONVOLUTIONS, *NORMS)
         layers = [each for each in self.model.sublayers() if isinstance(each, kinds)]
-        handles = [each.register_forward_post_hook(lambda *call: seen.append(call)) for each in layers]
+        handles = [
+            each.register_forward_post_hook(lambda *call: seen.append(call)) for each in layers
+        ]
         with paddle.no_grad():
             run()
         for handle in handles:
@@ -86,14 +95,18 @@ class PaddlePeer(Peer):
         return {NAMES.get(key, key): each.numpy() for key, each in layer.state_dict().items()}
 
     def size(self, side: int) -> tuple[int, int]:
-        parameters = sum(int(each.size) for each in self.model.parameters() if not each.stop_gradient)
+        parameters = sum(
+            int(each.size) for each in self.model.parameters() if not each.stop_gradient
+        )
         for layer in self.model.sublayers():
             if hasattr(layer, "convert_to_deploy"):
                 layer.convert_to_deploy()
         macs = sum(
             int((inputs[0] if isinstance(layer, nn.Conv2DTranspose) else out).size)
             * math.prod(layer.weight.shape[1:])
-            for layer, inputs, out in self._trace(lambda: self.outputs(np.zeros((1, 3, side, side))))
+            for layer, inputs, out in self._trace(
+                lambda: self.outputs(np.zeros((1, 3, side, side)))
+            )
             if isinstance(layer, CONVOLUTIONS)
         )
         return parameters, macs
@@ -101,12 +114,19 @@ class PaddlePeer(Peer):
 
 def _padded(boxes: list[np.ndarray]) -> np.ndarray:
     most = max(map(len, boxes))
-    return np.stack([np.pad(each, ((0, most - len(each)), (0, 0))) for each in boxes]).astype("float32")
+    return np.stack([np.pad(each, ((0, most - len(each)), (0, 0))) for each in boxes]).astype(
+        "float32"
+    )
 
 
 def _targets(transform: Any, images: np.ndarray, boxes: list[np.ndarray]) -> dict[str, Any]:
     samples = [
-        {"image": image, "gt_bbox": each.astype("float32"), "gt_class": np.zeros(len(each), int), "gt_score": np.ones(len(each))}
+        {
+            "image": image,
+            "gt_bbox": each.astype("float32"),
+            "gt_class": np.zeros(len(each), int),
+            "gt_score": np.ones(len(each)),
+        }
         for image, each in zip(images, boxes, strict=True)
     ]
     samples = transform(samples)
@@ -115,12 +135,17 @@ def _targets(transform: Any, images: np.ndarray, boxes: list[np.ndarray]) -> dic
 
 
 class PPYOLO(PaddlePeer):
-    anchors = [[10, 13], [16, 30], [33, 23], [30, 61], [62, 45], [59, 119], [116, 90], [156, 198], [373, 326]]  # fmt: skip
+    anchors = np.reshape(V3_ANCHORS, (9, 2)).tolist()  # its head has its own copy of them
     masks, strides = [[6, 7, 8], [3, 4, 5], [0, 1, 2]], [32, 16, 8]
 
     def __init__(self, second: bool) -> None:
         backbone = ppdet("modeling.backbones.resnet.ResNet")(
-            50, variant="d", return_idx=[1, 2, 3], dcn_v2_stages=[3], freeze_at=-1, freeze_norm=False
+            50,
+            variant="d",
+            return_idx=[1, 2, 3],
+            dcn_v2_stages=[3],
+            freeze_at=-1,
+            freeze_norm=False,
         )
         kind, extra = ("PPYOLOPAN", {}) if second else ("PPYOLOFPN", {"coord_conv": True})
         neck = ppdet(f"modeling.necks.yolo_fpn.{kind}")(spp=True, **extra)
@@ -139,7 +164,11 @@ class PPYOLO(PaddlePeer):
         """Their three IoU estimates stand first, and ours each after its anchor's other values."""
         order = np.c_[np.arange(3, 21).reshape(3, 6), np.arange(3)].ravel()
         tensors = super().tensors(layer)
-        return {k: v[order] for k, v in tensors.items()} if layer in self.head.yolo_outputs else tensors
+        return (
+            {k: v[order] for k, v in tensors.items()}
+            if layer in self.head.yolo_outputs
+            else tensors
+        )
 
     def outputs(self, images: np.ndarray) -> np.ndarray:
         self.model.eval()
@@ -151,8 +180,12 @@ class PPYOLO(PaddlePeer):
 
     def loss(self, images: np.ndarray, boxes: list[np.ndarray], progress: float) -> float:
         self.model.train()
-        shares = [np.c_[(b[:, :2] + b[:, 2:]) / 2, b[:, 2:] - b[:, :2]] / images.shape[-1] for b in boxes]
-        assign = ppdet("data.transform.batch_operators.Gt2YoloTarget")(self.anchors, self.masks, self.strides, 1)
+        shares = [
+            np.c_[(b[:, :2] + b[:, 2:]) / 2, b[:, 2:] - b[:, :2]] / images.shape[-1] for b in boxes
+        ]
+        assign = ppdet("data.transform.batch_operators.Gt2YoloTarget")(
+            self.anchors, self.masks, self.strides, 1
+        )
         targets = {**_targets(assign, images, shares), "gt_bbox": paddle.to_tensor(_padded(shares))}
         return float(self.head(self.features(images), targets)["loss"])
 
@@ -202,7 +235,9 @@ class TTFNet(PaddlePeer):
             wh_loss=ppdet("modeling.losses.iou_loss.GIoULoss")(5.0, reduction="sum"),
         )
         backbone = ppdet("modeling.backbones.darknet.DarkNet")(return_idx=[1, 2, 3, 4])
-        super().__init__(backbone, ppdet("modeling.necks.ttf_fpn.TTFFPN")([128, 256, 512, 1024]), head)
+        super().__init__(
+            backbone, ppdet("modeling.necks.ttf_fpn.TTFFPN")([128, 256, 512, 1024]), head
+        )
 
     def outputs(self, images: np.ndarray) -> np.ndarray:
         self.model.eval()
@@ -215,7 +250,9 @@ class TTFNet(PaddlePeer):
     def loss(self, images: np.ndarray, boxes: list[np.ndarray], progress: float) -> float:
         self.model.train()
         targets = _targets(ppdet("data.transform.batch_operators.Gt2TTFTarget")(1), images, boxes)
-        return float(sum(self.head.get_loss(*self.head(self.features(images)), *targets.values()).values()))
+        return float(
+            sum(self.head.get_loss(*self.head(self.features(images)), *targets.values()).values())
+        )
 
 
 class CenterNet(PaddlePeer):

@@ -40,7 +40,9 @@ class Peer(ABC):
         """(images, candidates, 5): a box and a score."""
 
     @abstractmethod
-    def loss(self, images: np.ndarray, boxes: list[np.ndarray], progress: float) -> float | None: ...
+    def loss(
+        self, images: np.ndarray, boxes: list[np.ndarray], progress: float
+    ) -> float | None: ...
 
     @abstractmethod
     def size(self, side: int) -> tuple[int, int]:

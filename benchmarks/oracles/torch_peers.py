@@ -92,15 +92,26 @@ class Ultralytics(TorchPeer):
 
     def outputs(self, images: np.ndarray) -> np.ndarray:
         found = self.evaluate(images)
-        return found[..., :5].numpy() if self.head.end2end else _rows(found.mT[..., :4], found[:, 4])
+        return (
+            found[..., :5].numpy() if self.head.end2end else _rows(found.mT[..., :4], found[:, 4])
+        )
 
     def batch(self, images: np.ndarray, boxes: list[np.ndarray]) -> dict[str, Tensor]:
         image, classes, shares = _labels(images, boxes).split([1, 1, 4], dim=1)
-        return {"img": torch.tensor(images), "batch_idx": image[:, 0], "cls": classes, "bboxes": shares}
+        return {
+            "img": torch.tensor(images),
+            "batch_idx": image[:, 0],
+            "cls": classes,
+            "bboxes": shares,
+        }
 
     def loss(self, images: np.ndarray, boxes: list[np.ndarray], progress: float) -> float:
-        if getattr(self.head, "end2end", False):  # the paper's loss; the package's default now has YOLO26's weights
-            self.model.criterion = importlib.import_module("ultralytics.utils.loss").E2EDetectLoss(self.model)
+        if getattr(
+            self.head, "end2end", False
+        ):  # the paper's loss; the package's default now has YOLO26's weights
+            self.model.criterion = importlib.import_module("ultralytics.utils.loss").E2EDetectLoss(
+                self.model
+            )
         return self.model.train().loss(self.batch(images, boxes))[0].sum().item()
 
 
@@ -139,7 +150,14 @@ class Checkout(TorchPeer):
         return _rows(found[..., :4], found[..., 4])
 
     def criterion(self, side: int) -> Any:
-        plain = {"cls_pw": 1.0, "obj_pw": 1.0, "fl_gamma": 0.0, "anchor_t": 4.0, "box": 0.05, "cls": 0.5}
+        plain = {
+            "cls_pw": 1.0,
+            "obj_pw": 1.0,
+            "fl_gamma": 0.0,
+            "anchor_t": 4.0,
+            "box": 0.05,
+            "cls": 0.5,
+        }
         self.model.hyp = plain | {key: gain * (side / 640) ** 2 for key, gain in self.gains.items()}
         self.model.gr = 1.0
         module, _, name = self.loss_class.rpartition(".")
@@ -155,7 +173,11 @@ class YOLOv5(Checkout):
 
 
 class YOLOv7(Checkout):
-    config, loss_class, gains = "cfg/training/yolov7.yaml", "utils.loss.ComputeLossOTA", {"obj": 0.7}
+    config, loss_class, gains = (
+        "cfg/training/yolov7.yaml",
+        "utils.loss.ComputeLossOTA",
+        {"obj": 0.7},
+    )
     swapped = r"convolve\.0\.0\.conv"
 
     def criterion(self, side: int) -> Any:
@@ -178,11 +200,17 @@ class YOLOv9(Checkout):
     def as_calls(self, layer: nn.Module, x: np.ndarray) -> list[Call]:
         """Their links are one convolution whose output is split. Ours are one for each part."""
         (call,) = super().as_calls(layer, x)
-        link = next((each for each in self.model.model if hasattr(each, "c2s") and each.conv is layer), None)
+        link = next(
+            (each for each in self.model.model if hasattr(each, "c2s") and each.conv is layer), None
+        )
         if link is None:
             return [call]
-        parts = [np.split(call.tensors[key], np.cumsum(link.c2s)[:-1]) for key in ("weight", "bias")]
-        return [Call(x, {"weight": weight, "bias": bias}) for weight, bias in zip(*parts, strict=True)]
+        parts = [
+            np.split(call.tensors[key], np.cumsum(link.c2s)[:-1]) for key in ("weight", "bias")
+        ]
+        return [
+            Call(x, {"weight": weight, "bias": bias}) for weight, bias in zip(*parts, strict=True)
+        ]
 
     def outputs(self, images: np.ndarray) -> np.ndarray:
         found = self.evaluate(images)[1]  # the first is the auxiliary head's

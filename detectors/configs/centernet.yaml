@@ -5,6 +5,12 @@ about: >-
   upsampling.
 module: detectors.centres.dla
 upstream: centernet_r18_8xb16-crop512-140e_coco
+reference: # with one class
+  source: PaddleDetection 2.6
+  check: same backbone and neck outputs
+  params: 19656103
+  macs: 8194195456
+  side: 256
 model:
   backbone: {_delete_: true, type: DLA34}
   neck: {_delete_: true, type: DLAUp}

@@ -4,6 +4,12 @@ about: >-
   Long et al. 2020 (arXiv:2007.12099), with ResNet50-vd and deformable convolutions, as
   PaddleDetection 2.6 configures it.
 module: detectors.ppyolo.anchor_based
+reference: # with one class
+  source: PaddleDetection 2.6
+  check: same outputs and losses
+  params: 46620144
+  macs: 8932458496
+  side: 256
 model:
   type: PPYOLO
   data_preprocessor:

@@ -3,6 +3,12 @@ origin: port
 about: Xu et al. 2022 (arXiv:2203.16250), as PaddleDetection 2.6 configures it.
 module: detectors.ppyolo.anchor_free
 sizes: [s, m, l, x]
+reference: # with one class
+  source: PaddleDetection 2.6
+  check: same outputs and losses
+  params: 53122735
+  macs: 8547547392
+  side: 256
 model:
   type: PPYOLOE
   size: l

@@ -3,6 +3,12 @@ origin: port
 about: >-
   Zhao et al. 2023 (arXiv:2304.08069): RT-DETR-L in Ultralytics' form, with HGNetv2.
 module: detectors.rtdetr.detector
+reference: # with one class
+  source: Ultralytics 8.4.190
+  check: same outputs and losses
+  params: 32808131
+  macs: 10475412480
+  side: 256
 model:
   type: RTDETR
   data_preprocessor:

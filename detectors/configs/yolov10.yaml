@@ -3,6 +3,12 @@ origin: port
 about: Wang et al. 2024 (arXiv:2405.14458), with its training-only second head, and no NMS.
 module: detectors.yolo.v10
 sizes: [n, s, m, b, l, x]
+reference: # with one class
+  source: Ultralytics 8.4.190
+  check: same outputs and losses
+  params: 25766870
+  macs: 9601519616
+  side: 256
 model:
   type: YOLOv10
   size: l

@@ -3,6 +3,12 @@ origin: port
 about: YOLO11, Ultralytics 2024.
 module: detectors.yolo.v11
 sizes: [n, s, m, l, x]
+reference: # with one class
+  source: Ultralytics 8.4.190
+  check: same outputs and losses
+  params: 56874931
+  macs: 15556251648
+  side: 256
 model:
   type: YOLOv11
   size: x

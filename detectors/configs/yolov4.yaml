@@ -2,6 +2,12 @@ title: YOLOv4
 origin: port
 about: Bochkovskiy et al. 2020 (arXiv:2004.10934), with CSPDarknet-53, SPP and PAN.
 module: detectors.yolo.v4
+reference: # with one class
+  source: Darknet's 64.4 M and 60.1 GFLOPs, less 79 classes
+  check: size
+  params: 63974585
+  macs: 29763000000
+  side: 416
 model:
   type: YOLOv4
   data_preprocessor:

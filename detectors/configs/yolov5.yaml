@@ -3,6 +3,12 @@ origin: port
 about: Jocher 2020, in the anchor-based form of release 6.0 and later.
 module: detectors.yolo.v5
 sizes: [n, s, m, l, x]
+reference: # with one class
+  source: ultralytics/yolov5
+  check: same outputs and losses
+  params: 46138294
+  macs: 8610775040
+  side: 256
 model:
   type: YOLOv5
   size: l

@@ -2,6 +2,12 @@ title: YOLOv7
 origin: port
 about: Wang et al. 2022 (arXiv:2207.02696), the base model.
 module: detectors.yolo.v7
+reference: # with one class
+  source: WongKinYiu/yolov7
+  check: same outputs and losses
+  params: 37196556
+  macs: 8252162048
+  side: 256
 model:
   type: YOLOv7
   data_preprocessor:

@@ -3,6 +3,12 @@ origin: port
 about: Ultralytics 2023.
 module: detectors.yolo.v8
 sizes: [n, s, m, l, x]
+reference: # with one class
+  source: Ultralytics 8.4.190
+  check: same outputs and losses
+  params: 43630611
+  macs: 13184700416
+  side: 256
 model:
   type: YOLOv8
   size: l

@@ -3,6 +3,12 @@ origin: port
 about: >-
   Wang et al. 2024 (arXiv:2402.13616): YOLOv9-C, with its training-only auxiliary branch.
 module: detectors.yolo.v9
+reference: # with one class
+  source: WongKinYiu/yolov9
+  check: same outputs and losses
+  params: 50999590
+  macs: 8143802368
+  side: 256
 model:
   type: YOLOv9
   data_preprocessor:

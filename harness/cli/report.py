@@ -8,7 +8,12 @@ from reports.terminal import terminal
 
 
 def text(result: Result) -> str:
-    return f"{terminal(convert(result['tables'], list[Table]))}\n\nReport: {result['report']}"
+    tables = convert(result["tables"], list[Table])
+    main = [table for table in tables if table.view == "main"]
+    more = " (it also sets these tables beside the paper's)" * any(
+        t.view == "published" for t in tables
+    )
+    return f"{terminal(main)}\n\nReport{more}: {result['report']}"
 
 
 COMMAND = Command(report, text, passes_on_to=open_study)

@@ -5,11 +5,11 @@ from typing import Any
 
 from msgspec import to_builtins
 
-from detectors import catalog
+from detectors import catalog, mmdet_configs
 from harness.data.add import describe
 from harness.data.editions import PUBLISHED
 from harness.data.registry import open_registered, registered
-from harness.study.models import resolve_model
+from harness.study.models import Model, resolve_model
 from protocols import load
 from protocols.errors import unknown
 from protocols.schema import Row
@@ -31,10 +31,8 @@ def show(name: str, **settings: Any) -> dict[str, Any]:
     name: a name from `harness list`, or a protocol's file
     """
     known = listing()
-    if name in known["models"]:
-        model = resolve_model(name, Row(name, set=settings))
-        about = {"title": model.title, "label": model.label, "about": model.entry.about}
-        return {**about, "model": model.config, "assumptions": model.entry.assumptions}
+    if name in known["models"] or name in mmdet_configs.shipped():
+        return _show_model(resolve_model(name, Row(name, set=settings)))
     if name in known["protocols"] or Path(name).suffix:
         return to_builtins(load.load(name, settings).protocol)
     if name not in known["datasets"]:
@@ -45,3 +43,25 @@ def show(name: str, **settings: Any) -> dict[str, Any]:
     if known["datasets"][name] is None:
         return {**source, "path": None, "next": f"harness data add {name} PATH"}
     return {**source, "path": known["datasets"][name], **describe(name, open_registered(name))}
+
+
+def _show_model(model: Model) -> dict[str, Any]:
+    from harness.engine.counting import size_of
+    from harness.study.worker import build_or_refuse
+
+    entry, network = model.entry, build_or_refuse(model)
+    reference = None if model.changes else entry.reference
+    side = entry.only_side or (reference.side if reference else 256)
+    size = size_of(network, side)
+    graph = getattr(network.detector, "graph", None)
+    return {
+        "title": model.title,
+        "label": model.label,
+        "about": entry.about,
+        "input": f"{side} x {side} alone" if entry.only_side else "any multiples of 32, from 64",
+        "ours": {"params": size["params_train"], "macs": size["macs"], "side": side},
+        "reference": to_builtins(reference),
+        "layer_channels": graph and {name: graph.channels[name] for name in graph.layers},
+        "model": model.config,
+        "assumptions": entry.assumptions,
+    }

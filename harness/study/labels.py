@@ -49,15 +49,11 @@ def recipe_label(study: Study) -> str:
         label += ", cut to a smoke test that proves only the wiring"
     elif budget != 1:
         label += f", shortened to {budget:g} of its schedule"
-    train, from_scratch = study.protocol.train, not any(each.pretrained for each in study.models)
+    train, pretrained = study.protocol.train, any(each.pretrained for each in study.models)
     return (
         f"{label}: {recipe.schedule.length:,} steps of {recipe.batch * recipe.accumulate} on "
         f"{len(study.train_images):,} images of {title(train.dataset)} (split {train.split}), "
-        + (
-            "from random weights"
-            if from_scratch
-            else "from random weights unless a model says otherwise"
-        )
+        f"from random weights{' where a model does not say otherwise' * pretrained}"
     )
 
 

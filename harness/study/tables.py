@@ -1,118 +1,116 @@
 """Fills a protocol's tables from its results, with their labels and notes."""
 
-import statistics
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
 
 from harness.study import labels
+from harness.study.cells import COLUMNS, cell
 from harness.study.models import Model
-from harness.study.results import SPEED, Outcome, Results
-from protocols import schema
+from harness.study.results import SPEED, Results
+from protocols import published, schema
 from protocols.schema import ACCURACY
-from reports.table import Table
+from reports.table import Table, View
 
-
-class Column(NamedTuple):
-    heading: str
-    scale: float = 100
-    digits: int = 1
-
-
-COLUMNS = {
-    "ap50": Column("AP50"),
-    "ap75": Column("AP75"),
-    "ap": Column("AP"),
-    "ap_small": Column("APs"),
-    "ap_medium": Column("APm"),
-    "ap_large": Column("APl"),
-    "precision": Column("P"),
-    "recall": Column("R"),
-    "f1": Column("F1"),
-    "params": Column("Params (M)", 1e-6, 2),
-    "params_fused": Column("Params, fused whole (M)", 1e-6, 2),
-    "params_train": Column("Params in training (M)", 1e-6, 2),
-    "macs": Column("MACs (G)", 1e-9, 3),
-    "macs_paddle": Column("FLOPs (G)", 1e-9, 3),
-    "latency_ms": Column("Latency (ms)", 1),
-    "fps": Column("FPS", 1),
-}
+Lines = Iterator[list[str]]
 USUAL = [*(each for each in ACCURACY if each != "f1"), "params", "macs", "fps"]
 
 
 def build_tables(results: Results) -> list[Table]:
-    study = results.jobs.study
+    """Each table, and after it the views of it that the protocol asks for."""
+    study, tables = results.jobs.study, []
     declared = study.protocol.tables or [
         schema.Table(labels.caption_of_test(study, test), [test]) for test in study.protocol.tests
     ]
-    tables = [_build(results, each) for each in declared]
-    return [table for table in tables if any(table.sections.values())]
+    for views in (Views(results, spec) for spec in declared):
+        if views.rows:
+            tables.append(views.ours())
+            tables += [views.beside_the_paper()] if views.spec.published else []
+            tables += [views.by_convention()] if views.spec.conventions else []
+    return tables
 
 
-def _build(results: Results, spec: schema.Table) -> Table:
-    jobs, study = results.jobs, results.jobs.study
-    metrics: list[str] = list(spec.columns or USUAL)
-    models = {model.name: model for model in study.models}
-    captions = spec.rows or {model.name: model.title for model in study.models}
-    shown = [(models[name], caption) for name, caption in captions.items() if name in models]
-    blocks = [block.split("+") for block in spec.tests]
-    tests = list(dict.fromkeys(test for block in blocks for test in block))
-    sections = {
-        _block_caption(results, block): [
-            [caption, *(_cell(results, model, block, metric) for metric in metrics)]
-            for model, caption in shown
-        ]
-        for block in blocks
-    }
-    origins = defaultdict(list)
-    for model, caption in shown:
-        origins[labels.model_label(jobs, model)].append(caption)
-    return Table(
-        title=spec.title,
-        flags=labels.flags(jobs, tests),
-        headings=["Model", *(COLUMNS[metric].heading for metric in metrics)],
-        sections=sections,
-        labels={
-            "Data": labels.data_label(study, tests),
-            "Recipe": labels.recipe_label(study),
-            "Models": "; ".join(f"{', '.join(names)}: {how}" for how, names in origins.items()),
-            "Scoring": labels.scoring_label(study),
-        },
-        notes=[
-            *dict.fromkeys(_notes(results, [model for model, _ in shown], blocks, metrics)),
-            *spec.notes,
-        ],
-    )
+class Views:
+    def __init__(self, results: Results, spec: schema.Table) -> None:
+        self.results, self.spec, self.study = results, spec, results.jobs.study
+        self.metrics: list[str] = list(spec.columns or USUAL)
+        self.blocks = [block.split("+") for block in spec.tests]
+        models = {model.name: model for model in self.study.models}
+        captions = spec.rows or {model.name: model.title for model in self.study.models}
+        self.rows = [(models[name], text) for name, text in captions.items() if name in models]
 
+    def ours(self) -> Table:
+        def lines(model: Model, caption: str, block: list[str]) -> Lines:
+            yield [caption, *(cell(self.results, model, block, m).text for m in self.metrics)]
 
-def _block_caption(results: Results, block: list[str]) -> str:
-    study = results.jobs.study
-    captions = [labels.caption_of_test(study, test) for test in block]
-    if len(block) > 1:
-        return f"Sum: {' + '.join(captions)}"
-    return f"{captions[0]} ({len(study.test_images[block[0]]):,} images)"
+        return self._table("", "main", self.metrics, lines, self.spec.notes)
 
+    def beside_the_paper(self) -> Table:
+        def lines(model: Model, caption: str, block: list[str]) -> Lines:
+            dataset = "+".join(self.study.protocol.tests[test].dataset for test in block)
+            printed = published.row(str(self.spec.published), dataset, caption)
+            cells = {metric: cell(self.results, model, block, metric) for metric in self.metrics}
+            yield [caption, *(each.text for each in cells.values())]
+            if printed:
+                yield ["  published", *(printed.get(metric, "") for metric in cells)]
+                # Speeds of two machines have no difference that means anything.
+                quoted = {m: float(text) for m, text in printed.items() if m not in SPEED}
+                yield ["  difference", *(each.less(quoted.get(m)) for m, each in cells.items())]
 
-def _cell(results: Results, model: Model, block: list[str], metric: str) -> str:
-    runs: list[tuple[Outcome, ...]]  # for each seed, the outcomes that add up
-    if metric in ACCURACY:
-        runs = list(zip(*(results.seeds(model, test) for test in block), strict=True))
-    else:
-        runs = [(results.cost(model, metric),)]
-    finished = [run for run in runs if all(each.status == "done" for each in run)]
-    if not finished:
-        return (
-            "failed" if any(each.status == "failed" for run in runs for each in run) else "not run"
+        notes = ["Published values are quotations, and were not measured here.", *self.spec.errata]
+        return self._table(", beside the paper", "published", self.metrics, lines, notes)
+
+    def by_convention(self) -> Table:
+        metrics: list[str] = [metric for metric in self.metrics if metric in ACCURACY]
+        chosen = self.study.protocol.scoring.convention
+
+        def lines(model: Model, caption: str, block: list[str]) -> Lines:
+            cells = {metric: cell(self.results, model, block, metric) for metric in metrics}
+            yield [caption, *(each.text for each in cells.values())]
+            for other, name in labels.CONVENTIONS.items():
+                if other != chosen:
+                    moved = {m: cell(self.results, model, block, m, other) for m in metrics}
+                    yield [f"  by {name}", *(moved[m].less(cells[m].value) for m in metrics)]
+
+        notes = ["Indented lines say how far another convention moves the same detections' score."]
+        return self._table(", by scoring convention", "conventions", metrics, lines, notes)
+
+    def _table(
+        self,
+        suffix: str,
+        view: View,
+        metrics: list[str],
+        lines: Callable[[Model, str, list[str]], Lines],
+        notes: list[str],
+    ) -> Table:
+        jobs, study = self.results.jobs, self.study
+        tests = list(dict.fromkeys(test for block in self.blocks for test in block))
+        origins = defaultdict(list)
+        for model, caption in self.rows:
+            origins[labels.model_label(jobs, model)].append(caption)
+        models = [model for model, _ in self.rows]
+        return Table(
+            title=self.spec.title + suffix,
+            view=view,
+            flags=labels.flags(jobs, tests),
+            headings=["Model", *(COLUMNS[metric].heading for metric in metrics)],
+            sections=[
+                (self._caption(block), [line for row in self.rows for line in lines(*row, block)])
+                for block in self.blocks
+            ],
+            labels={
+                "Data": labels.data_label(study, tests),
+                "Recipe": labels.recipe_label(study),
+                "Models": "; ".join(f"{', '.join(names)}: {how}" for how, names in origins.items()),
+                "Scoring": labels.scoring_label(study),
+            },
+            notes=[*dict.fromkeys(_notes(self.results, models, self.blocks, metrics)), *notes],
         )
-    terms = [[each.values[metric] for each in run] for run in finished]
-    _, scale, digits = COLUMNS[metric]
-    values = [sum(each) * scale for each in terms if None not in each]
-    if not values:
-        return "n/a"
-    text = f"{statistics.fmean(values):.{digits}f}"
-    if len(values) > 1:
-        text += f" ± {statistics.stdev(values):.{digits}f}"
-    return text if len(values) == len(runs) else f"{text} ({len(values)} of {len(runs)})"
+
+    def _caption(self, block: list[str]) -> str:
+        captions = [labels.caption_of_test(self.study, test) for test in block]
+        if len(block) > 1:
+            return f"Sum: {' + '.join(captions)}"
+        return f"{captions[0]} ({len(self.study.test_images[block[0]]):,} images)"
 
 
 def _notes(
@@ -126,6 +124,8 @@ def _notes(
         yield "A sum adds two tests' scores, as the paper does. It is not an evaluation."
     if "macs_paddle" in metrics:
         yield f"FLOPs are multiply-accumulates at {side} x {side}, by the paper's counter's rules."
+    if "params_fused" in metrics:
+        yield "Params* are as the paper counts: fused, with training-only branches kept."
     if "macs" in metrics:
         yield f"MACs are those of the deployed model at {side} x {side}."
     for model in models:

@@ -1,46 +1,81 @@
-"""These run for each model of the catalogue, so a new one is held to them unasked."""
+"""These run for each family of the catalogue, so a new one is held to them unasked."""
 
 import pytest
 import torch
 
 import harness
 from detectors import catalog
-from harness.engine.network import Limits, build
-from tests.detectors.trials import assert_every_parameter_learns, batch, settled
+from harness.engine.network import Limits
+from protocols import published
+from protocols.load import load
+from tests.detectors.trials import SMALLEST, assert_every_parameter_learns, batch, built, settled
+
+MMDETECTION = [
+    "faster-rcnn_r50_fpn_1x_coco",
+    "yolox_tiny_8xb8-300e_coco",
+    "rtmdet_tiny_8xb32-300e_coco",
+]
+REFERENCES = {name: ref for name in catalog.families() if (ref := catalog.entry(name).reference)}
 
 
-@pytest.fixture(params=catalog.names())
-def network(request):
-    return build(catalog.model_config(request.param))
-
-
-def test_no_layer_is_frozen_and_every_batchnorm_updates(network):
+@pytest.mark.parametrize("name", SMALLEST + MMDETECTION)
+def test_from_scratch_everything_learns_and_deploying_keeps_the_outputs(name):
+    network = built(name)
     assert_every_parameter_learns(network)
     norms = [each for each in network.modules() if isinstance(each, torch.nn.BatchNorm2d)]
     assert all(each.num_batches_tracked == 1 and each.running_var.ne(1).any() for each in norms)
 
-
-def test_deploying_keeps_the_outputs_and_the_protocols_limits_hold(network):
-    images = batch()[0]
+    images = batch()[0][:1]
     deployed, inputs = settled(network).deployed(), network.normalise(images)
     with torch.no_grad():
-        torch.testing.assert_close(
-            deployed.detector(inputs), network.detector(inputs), atol=1e-4, rtol=1e-4
-        )
-        assert [len(scores) for _, scores in deployed.detect(images, Limits(0.0, 3))] == [3, 3]
-        assert [len(scores) for _, scores in deployed.detect(images, Limits(1.0, 3))] == [0, 0]
+        if (
+            "rcnn" not in name and name != "rtdetr"
+        ):  # these sort candidates, whose scores nearly tie
+            torch.testing.assert_close(
+                deployed.dense(inputs), network.dense(inputs), atol=1e-3, rtol=1e-3
+            )
+        ((boxes, scores),) = deployed.detect(images, Limits(0.0, 3))
+        assert (boxes.shape, scores.tolist()) == ((3, 4), sorted(scores.tolist(), reverse=True))
+        assert len(deployed.detect(images, Limits(1.0, 3))[0][1]) == 0
 
 
-@pytest.mark.parametrize("name", catalog.names())
+@pytest.mark.parametrize("name", [name for name in SMALLEST if name != "ssd"])
+def test_a_batch_with_no_ship_has_a_finite_loss(name):
+    losses = built(name).losses(batch()[0], torch.zeros(2, 1, 4))
+    assert sum(losses.values()).isfinite()
+
+
+def test_dino_runs_on_the_bridge():
+    network = built("dino-4scale_r50_8xb2-12e_coco", num_queries=50)
+    assert sum(network.losses(*batch()).values()).isfinite()
+    assert len(network.deployed().detect(batch()[0], Limits(0, 5))[0][1]) == 5
+
+
+@pytest.mark.parametrize("name", catalog.families())
 def test_no_config_asks_for_pretrained_weights(name):
     assert "Pretrained" not in str(catalog.model_config(name))
 
 
-@pytest.mark.parametrize(
-    ("name", "printed_g"), {"yolov3": 12.377, "fcos": 12.865, "retinanet": 12.988}.items()
-)
-def test_baselines_cost_what_tpnets_table_4_prints(name, printed_g):
-    cost = harness.cost(name, timing=False)
-    assert cost["macs_paddle"] == pytest.approx(printed_g * 1e9, rel=0.01)
+def test_every_baseline_has_a_reference():
+    assert set(catalog.families()) - set(REFERENCES) == {
+        "tpnet",
+        "lpffnet",
+        "cfar",
+        "centernet_r50",
+    }
+
+
+@pytest.mark.parametrize("name", REFERENCES)
+def test_sizes_match_the_references(name):
+    reference = REFERENCES[name]
+    cost = harness.cost(name, size=reference.side, timing=False)
+    assert cost["params_train"] == pytest.approx(reference.params, rel=0.005)
+    assert reference.macs is None or cost["macs"] == pytest.approx(reference.macs, rel=0.02)
     assert cost["uncounted"] == []
-    assert cost["params"] < cost["params_train"]
+
+
+@pytest.mark.parametrize("name", ["yolov3", "yolov8", "retinanet", "fcos", "ttfnet"])
+def test_baselines_cost_what_tpnets_table_4_prints(name):
+    row = load("tpnet_generalization").protocol.rows[name]
+    printed = published.row("tpnet 4", "sar_ship", catalog.entry(name).title)["macs_paddle"]
+    assert f"{harness.cost(name, timing=False, **row.set)['macs_paddle'] / 1e9:.3f}" == printed

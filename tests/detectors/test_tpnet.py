@@ -6,15 +6,12 @@ from torchvision.ops import deform_conv2d, generalized_box_iou
 
 import harness
 from detectors.boxes import giou
-from detectors.catalog import model_config
 from detectors.centres.targets import merge_labels, ship_labels
 from detectors.tpnet.attention import WeightedSqueezeExcite
 from detectors.tpnet.losses import box_loss, centre_loss, quality_loss
 from detectors.tpnet.rbh import RBH
-from harness.engine.network import build
-from harness.study.models import resolve_model
 from protocols.load import load
-from tests.detectors.trials import assert_every_parameter_learns, settled
+from tests.detectors.trials import assert_every_parameter_learns, built, settled
 
 ABLATIONS = load("tpnet_ablations").protocol.rows
 PRINTED_G = {
@@ -37,7 +34,7 @@ def test_size_is_that_of_the_layer_table_summed_by_hand():
 
 @pytest.mark.parametrize("row", ABLATIONS)
 def test_each_ablation_learns_and_merges_to_the_same_outputs(row):
-    network = build(resolve_model(row, ABLATIONS[row]).config)
+    network = built("tpnet", **ABLATIONS[row].set)
     assert_every_parameter_learns(network)
     inputs = torch.randn(2, 3, 64, 96)
     with torch.no_grad():
@@ -46,7 +43,7 @@ def test_each_ablation_learns_and_merges_to_the_same_outputs(row):
 
 
 def test_merging_leaves_no_batchnorm_and_no_branch():
-    names = [name for name, _ in build(model_config("tpnet")).deployed().named_parameters()]
+    names = [name for name, _ in built("tpnet").deployed().named_parameters()]
     assert not [name for name in names if any(word in name for word in (".bn.", "branch", "gate"))]
 
 

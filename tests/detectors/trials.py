@@ -2,6 +2,19 @@
 
 import torch
 
+from detectors import catalog
+from harness.engine.network import build
+from harness.study.models import resolve_model
+from protocols.schema import Row
+
+SMALLEST = [
+    name + "".join(catalog.entry(name).sizes[:1]) for name in catalog.families() if name != "cfar"
+]
+
+
+def built(name, **settings):
+    return build(resolve_model(name, Row(name, set=settings)).blueprint)
+
 
 def batch(side=64):
     """Two images, of which the second has no ship."""

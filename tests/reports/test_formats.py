@@ -4,7 +4,9 @@ from reports.spreadsheet import spreadsheet
 from reports.table import Report, Table
 
 NAME = "a_b & <i>50%</i> | c"
-TABLE = Table("T", ["SMOKE TEST"], ["Model", "AP"], {"SSDD": [[NAME, "1.0"]]}, {"Data": NAME}, [])
+TABLE = Table(
+    "T", "main", ["SMOKE TEST"], ["Model", "AP"], [("SSDD", [[NAME, "1.0"]])], {"Data": NAME}, []
+)
 REPORT = Report(NAME, None, [TABLE], {NAME: {"A1": NAME}}, {})
 
 

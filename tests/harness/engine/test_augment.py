@@ -10,7 +10,7 @@ from harness.engine.warp import affine, fitting, warp
 from protocols import schema
 from protocols.load import load
 
-PROTOCOLS = ["tpnet_generalization", "ssdd_to_hrsid"]
+PROTOCOLS = ["tpnet_generalization", "ssdd_to_hrsid", "lpffnet_ssdd"]
 
 
 @pytest.fixture
@@ -52,3 +52,17 @@ def test_a_warp_resizes_as_opencv_does_and_pads_with_the_fill():
 def test_how_test_images_are_fitted(size, fit, scales, sides):
     matrix, *padded = fitting(500, 250, schema.Test("x", size=size, fit=fit))
     assert (tuple(matrix.diagonal()[:2]), tuple(padded)) == (scales, sides)
+
+
+def test_a_mosaics_boxes_cover_its_ships_and_nothing_else(images):
+    settings = {"recipe.fill": 0, "recipe.size": 320, "recipe.augment.mixup": 0}
+    recipe, most = load("lpffnet_ssdd", settings).protocol.recipe, 0
+    for seed in range(40):
+        pixels, boxes = sample(np.random.default_rng(seed), images, 0, recipe, progress=0)
+        bright, boxed = pixels[..., 0] > 70, np.zeros((320, 320), bool)
+        for x0, y0, x1, y1 in np.rint(boxes).astype(int):
+            assert bright[y0:y1, x0:x1].mean() > 0.8
+            boxed[max(y0 - 1, 0) : y1 + 1, max(x0 - 1, 0) : x1 + 1] = True
+        assert (bright & ~boxed).sum() < 0.3 * 140 * 80  # slivers at the edge lose their boxes
+        most = max(most, len(boxes))
+    assert most == 4

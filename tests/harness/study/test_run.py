@@ -57,7 +57,7 @@ def test_results_hold_each_seed_and_the_table_their_mean_and_spread(tiny):
     ]
     a, b = (100 * float(row["value"]) for row in rows)
     assert a != b
-    ((cells,),) = outcome["tables"][1]["sections"].values()
+    ((_, (cells,)),) = outcome["tables"][1]["sections"]
     assert cells[1] == f"{(a + b) / 2:.1f} ± {abs(a - b) / 2**0.5:.1f}"
     lists = [set(path.read_text().split()) for path in Path(outcome["report"], "splits").iterdir()]
     assert (sorted(map(len, lists)), len(set.union(*lists))) == ([4, 4, 12], 20)
@@ -79,7 +79,7 @@ def test_a_loss_that_turns_nan_fails_its_job_alone(tiny, cli, monkeypatch):
     call = cli("run", tiny, "rows.sound={model: tpnet, set: {rsb: false, expansion: 1}}", "--json")
     assert (call.status, counts(call.json)[:3]) == (1, (1, 0, 1))
     assert "loss_rsb turned nan at step 1" in call.err
-    ((small, sound),) = call.json["tables"][0]["sections"].values()
+    ((_, (small, sound)),) = call.json["tables"][0]["sections"]
     assert (small[1], sound[1] != "failed") == ("failed", True)
     assert {run["model"]: run["state"] for run in harness.status()["runs"]} == {
         "small": "failed",
@@ -146,10 +146,10 @@ def test_a_simulated_smoke_test_says_so_in_every_format(cli):
         "run", "protocol=tpnet_generalization", "data=simulated", "budget=smoke", "models=tpnet"
     )
     assert call.status == 0
-    folder = Path(call.out.split("Report: ")[1].splitlines()[0])
+    folder = Path(call.out.splitlines()[-2].rpartition(": ")[2])
     for text in (call.out, (folder / "tables.md").read_text(), (folder / "index.html").read_text()):
         titles = [line for line in text.splitlines() if any(f"Table {n}. " in line for n in "4567")]
-        assert len(titles) == 4
+        assert len(titles) == (4 if text == call.out else 8)
         assert all("SIMULATED DATA" in title and "SMOKE TEST" in title for title in titles)
         assert "A sum adds two tests" in text
     assert {row["flags"] for row in results({"report": folder})} == {"SIMULATED DATA, SMOKE TEST"}

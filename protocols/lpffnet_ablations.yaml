@@ -1,0 +1,38 @@
+extends: lpffnet_ssdd
+title: LPFFNet's ablations on SSDD (Table 3)
+
+rows:
+  yolov9: {model: yolov9}
+  plbnet: {model: lpffnet, set: {cpffnet: false, egconv: false, score_loss: plain}}
+  cpffnet: {model: lpffnet, set: {plbnet: false, egconv: false, score_loss: plain}}
+  egconv: {model: lpffnet, set: {plbnet: false, cpffnet: false, score_loss: plain}}
+  swf: {model: lpffnet, set: {plbnet: false, cpffnet: false, egconv: false}}
+  plbnet_cpffnet: {model: lpffnet, set: {egconv: false, score_loss: plain}}
+  plbnet_cpffnet_egconv: {model: lpffnet, set: {score_loss: plain}}
+  lpffnet: {model: lpffnet}
+
+tables:
+  - title: Table 3. Ablations on SSDD
+    rows:
+      yolov9: YOLOv9
+      plbnet: YOLOv9+PLBNet
+      cpffnet: YOLOv9+CPFFNet
+      egconv: YOLOv9+EGConv
+      swf: YOLOv9+SWF Loss
+      plbnet_cpffnet: YOLOv9+PLBNet+CPFFNet
+      plbnet_cpffnet_egconv: YOLOv9+PLBNet+CPFFNet+EGConv
+      lpffnet: YOLOv9+PLBNet+CPFFNet+EGConv+SWF Loss
+    tests: [ssdd]
+    columns: [precision, recall, ap50, ap, params_fused, params, fps]
+    conventions: true
+    published: lpffnet 3
+    notes:
+      - >-
+        YOLOv9+CPFFNet cannot have the printed 50.9 M while the other rows match. The paper has
+        CPFFNet add 0.2 M on YOLOv9's wide features, but 0.8 M on PLBNet's narrower ones.
+    errata:
+      - >-
+        The printed FPS changes where the deployed network does not: the loss alone moves it from
+        28.4 to 30.5, and EGConv, which is only in the training branch, to 32.6.
+      - Eq. 12 favours easy samples, though the text says that it favours hard ones.
+      - Single modules gain 0.15 to 0.49 points of AP50 in single runs. One ship is about 0.4.

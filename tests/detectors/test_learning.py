@@ -1,0 +1,51 @@
+"""Each model learns four real images. A wrong assignment, loss or decoding cannot."""
+
+import pytest
+import torch
+
+import harness
+from harness.data.pixels import read_pixels
+from harness.data.registry import open_registered
+from harness.engine.augment import boxes_of
+from harness.engine.machine import ready
+from harness.engine.network import Limits, padded
+from harness.engine.predict import predict, prepare
+from harness.engine.trainer import Trainer
+from harness.engine.warp import fitting, move_boxes
+from harness.scoring.matching import match
+from harness.scoring.metrics import measure
+from protocols import schema
+from protocols.recipe import Average, ExpandCrop, Optimizer, Recipe, Schedule
+from tests.detectors.trials import SMALLEST, built
+
+NAMES = ["000006", "000015", "000018", "000031"]
+TEST = schema.Test("ssdd", size=128, fit="stretch")
+MAX_STEPS, LOOK_EVERY = 600, 10
+RATES = {"ssd": 2e-4, "retinanet": 2e-4, "rtdetr": 3e-4, "ttfnet": 3e-4}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", SMALLEST)
+def test_it_learns_four_real_images(name, real_data):
+    harness.add_data("ssdd", real_data / "ssdd")
+    images, device = open_registered("ssdd").named(NAMES), ready("cpu")
+    pixels = prepare([read_pixels(each.file) for each in images], TEST, fill=0)
+    boxes = [
+        move_boxes(boxes_of(each), fitting(each.width, each.height, TEST)[0]) for each in images
+    ]
+    batch = pixels, padded([torch.tensor(each).float() for each in boxes])
+    optimizer = Optimizer("adamw", RATES.get(name, 1e-3), clip_norm=10)
+    recipe = Recipe(128, 4, optimizer, Schedule("steps", MAX_STEPS, 10), Average(0.0), ExpandCrop())
+    trainer = Trainer(built(name).to(device), recipe, seed=0)
+    for module in trainer.network.modules():  # the one batch's statistics are the true ones
+        if isinstance(module, torch.nn.BatchNorm2d):
+            module.momentum = 0.5
+    for step in range(MAX_STEPS):
+        trainer.step(step, [batch])
+        if step % LOOK_EVERY == LOOK_EVERY - 1:
+            found = predict(trainer.average.deployed(), images, TEST, 0, Limits(0.001, 100), "")
+            ap50 = measure(match(images, found, schema.Scoring()), None).ap50
+            if ap50 >= 0.9:
+                break
+    print(f"\n{name}: AP50 {ap50:.2f} after {step + 1} steps")
+    assert ap50 >= 0.9

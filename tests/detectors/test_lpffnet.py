@@ -1,0 +1,76 @@
+import math
+
+import pytest
+import torch
+
+import harness
+from detectors.lpffnet.cpffnet import MKAPLAN
+from detectors.lpffnet.plbnet import MFEM
+from detectors.lpffnet.swf import slide, swf
+from detectors.yolo.blocks import sppf
+from harness.engine.network import Limits
+from protocols import published
+from protocols.load import load
+from tests.detectors.trials import batch, built, settled
+
+PROTOCOL = load("lpffnet_ablations").protocol
+BINS = 16  # fixed weights that the makers count as parameters in each head
+FUSED_AND_DEPLOYED = {
+    "yolov9": (50_698_278, 25_227_859),
+    "plbnet": (42_908_702, 18_286_155),
+    "cpffnet": (52_019_113, 26_548_694),
+    "egconv": (50_517_158, 25_227_859),
+    "swf": (50_698_278, 25_227_859),
+    "plbnet_cpffnet": (43_678_777, 19_056_230),
+    "plbnet_cpffnet_egconv": (43_497_657, 19_056_230),
+    "lpffnet": (43_497_657, 19_056_230),
+}
+
+
+@pytest.mark.parametrize("name", PROTOCOL.rows)
+def test_table_3s_sizes_match_the_paper_in_every_row_but_one(name):
+    row = PROTOCOL.rows[name]
+    cost = harness.cost(row.model, size=64, timing=False, **row.set)
+    assert (cost["params_fused"] + 2 * BINS, cost["params"] + BINS) == FUSED_AND_DEPLOYED[name]
+    printed = published.row("lpffnet 3", "ssdd", PROTOCOL.tables[0].rows[name])["params_fused"]
+    assert (f"{cost['params_fused'] / 1e6:.1f}" == printed) == (name != "cpffnet")
+
+
+@pytest.mark.parametrize("name", ["yolov9", "lpffnet"])
+def test_dropping_the_auxiliary_branch_and_fusing_changes_no_detection(name):
+    network = settled(built(name))
+    with torch.no_grad():
+        before, after = (n.detect(batch()[0], Limits(0, 20)) for n in (network, network.deployed()))
+    torch.testing.assert_close(after, before, atol=1e-4, rtol=0)
+
+
+def test_eq_12_and_slide():
+    x, beta = torch.tensor([0.3, 0.45, 0.5, 0.75, 1]), torch.tensor(0.5)
+    assert swf(x, beta).tolist() == pytest.approx([1, 0.99588, 1, 1.08025, 1.25], abs=1e-5)
+    assert slide(x, beta).tolist() == pytest.approx([1, *map(math.exp, [0.5, 0.5, 0.25, 0])])
+
+
+def test_with_every_switch_off_it_is_yolov9_and_the_loss_switches_move_only_the_score_loss():
+    off = {"plbnet": False, "cpffnet": False, "egconv": False}
+    settings = [{"score_loss": "plain"}, {"score_loss": "slide"}, {"focal_gamma": 1.5}]
+    with torch.no_grad():
+        yolov9 = built("yolov9").losses(*batch())
+        plain, *others = (built("lpffnet", **off, **each).losses(*batch()) for each in settings)
+    assert plain == yolov9
+    assert {each["loss_box"].item() for each in others} == {plain["loss_box"].item()}
+    assert len({each["loss_score"].item() for each in (plain, *others)}) == 3
+
+
+def test_mfems_triple_product_does_not_overflow_in_float16():
+    mfem = MFEM(8)
+    torch.nn.init.constant_(mfem.factors.bias, 100)  # cubed, far past 65,504
+    with torch.autocast("cpu", torch.float16):
+        assert mfem(torch.randn(2, 8, 6, 6)).isfinite().all()
+
+
+def test_mkap_lan_starts_as_yolov9s_pooling():
+    ours, stock = MKAPLAN(8, 8, 4), sppf(8, 8, 4)
+    stock[0].load_state_dict(ours.reduce.state_dict())
+    stock[1][1].load_state_dict(ours.join.state_dict())
+    x = torch.randn(2, 8, 15, 15)
+    torch.testing.assert_close(ours(x), stock(x))
