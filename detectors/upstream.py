@@ -64,4 +64,5 @@ class Upstream:
 def blank_samples(images: Tensor) -> list[DetDataSample]:
     shape = tuple(images.shape[2:])
     shapes = dict.fromkeys(("img_shape", "ori_shape", "pad_shape", "batch_input_shape"), shape)
-    return [DetDataSample(metainfo={**shapes, "scale_factor": (1.0, 1.0)}) for _ in images]
+    untouched = {"scale_factor": (1.0, 1.0), "border": (0, 0, 0, 0)}
+    return [DetDataSample(metainfo=shapes | untouched) for _ in images]

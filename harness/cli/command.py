@@ -10,7 +10,8 @@ from protocols.trees import parse_yaml
 from protocols.typed import typed
 
 Result = dict[str, Any]
-LISTS = ("models", "seeds")  # these may be typed without their brackets
+INCONCLUSIVE = 3
+NAME_LISTS = ("models", "a", "b", "classes")  # these may be typed without their brackets
 
 
 @dataclass(frozen=True)
@@ -78,8 +79,10 @@ def _rejoined(words: list[str]) -> list[str]:
 
 
 def _value(key: str, text: str, hint: Any) -> Any:
+    if key in NAME_LISTS:  # names and paths, which YAML must not interpret
+        return [each.strip(" '\"") for each in text.strip("[]").split(",") if each.strip()]
     if hint is str or str in get_args(hint):
         return text
-    if key in LISTS and not text.startswith("["):
+    if key == "seeds" and not text.startswith("["):
         text = f"[{text}]"
     return typed(parse_yaml(text, f"the value of {key}"), hint, key)

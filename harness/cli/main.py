@@ -1,4 +1,4 @@
-"""The `harness` program. Exit status: 0 done, 1 a job or check failed, 2 bad input."""
+"""The `harness` program. Exit status: 0 done, 1 a job or check failed, 2 bad input, 3 unsure."""
 
 import importlib
 import json
@@ -19,6 +19,9 @@ COMMANDS = {
     "data add": "Register a data set",
     "score": "Score a file of detections",
     "cost": "Count a model's parameters and MACs, and time it",
+    "check": "Try a variant of a model in seconds, before training it",
+    "compare": "Say whether one model is really better than another",
+    "gate": "Hold a model to a stored baseline, for CI",
     "doctor": "Check what works on this machine",
 }
 HELP = ("-h", "--help", "help")

@@ -8,7 +8,7 @@ import torch
 
 def load_backbone(detector: Any, path: Path) -> None:
     """The file holds the backbone alone, as timm's do, or a whole detector, as a run's does."""
-    stored: dict[str, Any]
+    stored: Any
     if path.suffix == ".safetensors":
         from safetensors.torch import load_file
 

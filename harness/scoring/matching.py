@@ -20,10 +20,11 @@ class Matches:
     """Detections stand best first. `hit` and `ignored` are (size ranges, IOUS, detections)."""
 
     convention: Convention
+    image: np.ndarray
     scores: np.ndarray
     hit: np.ndarray
     ignored: np.ndarray
-    ships: np.ndarray  # how many count in each size range
+    ships: np.ndarray  # how many count, in each size range and image
     limited_images: int  # how many had more detections than the limit
 
 
@@ -64,9 +65,9 @@ def match(images: Sequence[Image], detections: Detections, scoring: Scoring) -> 
     order = np.argsort(-found.scores, kind="stable")
     limited = int((rank == scoring.max_detections).sum())
     hit, ignored = hit.take(order, axis=2), ignored.take(order, axis=2)
-    return Matches(
-        scoring.convention, found.scores[order], hit, ignored, counted.sum(axis=1), limited
-    )
+    per_image = np.diff(np.pad(counted.cumsum(axis=1), ((0, 0), (1, 0)))[:, first_ship])
+    image, scores = found.image[order], found.scores[order]
+    return Matches(scoring.convention, image, scores, hit, ignored, per_image, limited)
 
 
 def _in_size_ranges(area_px: np.ndarray) -> np.ndarray:

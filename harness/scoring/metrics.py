@@ -33,7 +33,7 @@ def measure(matches: Matches, threshold: float | None) -> Metrics:
     every = by_size[0]
     ap50, ap75 = (None, None) if every is None else (float(every[0]), float(every[5]))
 
-    counted, ships = ~matches.ignored[0, 0], int(matches.ships[0])
+    counted, ships = ~matches.ignored[0, 0], int(matches.ships[0].sum())
     scores, hits = matches.scores[counted], matches.hit[0, 0, counted]
     if threshold is None and len(scores) and ships and matches.convention != "coco":
         point = _smoothed_best_point(scores, hits, ships)
@@ -43,26 +43,34 @@ def measure(matches: Matches, threshold: float | None) -> Metrics:
 
 
 def _average_precisions(matches: Matches, size: int) -> np.ndarray | None:
-    ships = int(matches.ships[size])
-    rows = zip(matches.hit[size], matches.ignored[size], strict=True)
-    areas = (average_precision(hit[~ignored], ships, matches.convention) for hit, ignored in rows)
-    return np.fromiter(areas, float) if ships else None
+    ships, areas = int(matches.ships[size].sum()), []
+    for hit, ignored in zip(matches.hit[size], matches.ignored[size], strict=True) if ships else ():
+        hits = hit[~ignored]
+        at = np.flatnonzero(hits)
+        before, false = at - np.arange(len(at)), len(hits) - len(at)
+        areas.append(average_precision(before, false, ships, matches.convention))
+    return np.array(areas) if ships else None
 
 
-def average_precision(hits: np.ndarray, ships: int, convention: Convention) -> float:
-    """From whether each detection, best first, is a hit. docs/metrics.md sets the three apart."""
-    if convention == "coco":
-        seen = np.flatnonzero(hits) + 1  # precision peaks only where a ship is found
-        found = np.arange(1, len(seen) + 1)
-        best = np.append(_envelope(found / seen), 0)
-        return float(best[np.searchsorted(found / ships, RECALLS)].mean())
-    if not len(hits):
+def average_precision(before: np.ndarray, false: int, ships: int, convention: Convention) -> float:
+    """From how many false detections come `before` each hit, and how many there are in all.
+
+    docs/metrics.md sets the three conventions apart.
+    """
+    if not len(before):
         return 0.0
-    recall, precision = _curve(hits, ships)
+    found = np.arange(1, len(before) + 1)
+    recall, precision = found / ships, found / (found + before)
+    if convention == "coco":
+        return float(np.append(_envelope(precision), 0)[np.searchsorted(recall, RECALLS)].mean())
+    # The curve joins each hit to the last detection before the next one.
+    sunk = found / (found + np.append(before[1:], false))
+    points = np.c_[precision, sunk].ravel()
     # Past the last recall, YOLOv9's curve slopes down to a recall of 1. Ultralytics' drops at once.
     end = recall[-1] if convention == "ultralytics" else 1
-    heights = np.interp(RECALLS, np.r_[0, recall, end, 1], _envelope(np.r_[1, precision, 0, 0]))
-    return float(np.trapezoid(heights, RECALLS))
+    recalls = np.r_[0, 0, recall.repeat(2), end, 1]
+    heights = _envelope(np.r_[1, float(before[0] == 0), points, 0, 0])
+    return float(np.trapezoid(np.interp(RECALLS, recalls, heights), RECALLS))
 
 
 def _envelope(precision: np.ndarray) -> np.ndarray:

@@ -1,9 +1,11 @@
 """One model's size and speed, outside any study."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from harness.engine.blueprint import Blueprint
 from harness.study.devices import choose_device
 from harness.study.models import resolve_model
 from protocols.recipe import Side
@@ -28,19 +30,31 @@ def cost(
     """
     resolved, size = resolve_model(model, Row(model, set=settings)), typed(size, Side, "size")
     device = choose_device(device)
-    from harness.data.simulator import simulate
     from harness.engine.counting import size_of
-    from harness.engine.machine import ready
-    from harness.engine.network import Limits
-    from harness.engine.timing import time_networks
     from harness.study.worker import build_or_refuse
 
-    network = build_or_refuse(resolved)
-    result = {"model": model, "label": resolved.label, "size": size, **size_of(network, size)}
+    counts = size_of(build_or_refuse(resolved), size)
+    result = {
+        "model": model,
+        "label": resolved.label,
+        "size": resolved.entry.only_side or size,
+        **counts,
+    }
     if not timing:
         return {**result, "latency_ms": None, "fps": None}
-    rng, target = np.random.default_rng(0), ready(device)
-    pictures = [simulate(rng, size, size)[0] for _ in range(TIMED_IMAGES)]
-    limits = Limits(score_floor=NO_DETECTION, max_detections=100)
-    speed = time_networks({model: network.deployed().to(target)}, pictures, size, limits, target)
-    return {**result, **speed[model], "weights": "untrained"}
+    speed = time_untrained({model: resolved.blueprint}, size, device)[model]
+    return {**result, **speed, "weights": "untrained"}
+
+
+def time_untrained(
+    blueprints: Mapping[str, Blueprint], side: int, device: str = "auto"
+) -> dict[str, dict[str, Any]]:
+    from harness.data.simulator import simulate
+    from harness.engine.machine import ready
+    from harness.engine.network import Limits, build
+    from harness.engine.timing import time_networks
+
+    rng, target = np.random.default_rng(0), ready(choose_device(device))
+    networks = {name: build(each).deployed().to(target) for name, each in blueprints.items()}
+    pictures = [simulate(rng, side, side)[0] for _ in range(TIMED_IMAGES)]
+    return time_networks(networks, pictures, side, Limits(NO_DETECTION, 100), target)

@@ -69,8 +69,8 @@ def scoring_label(study: Study) -> str:
         "validation": "the threshold of the best F1 on validation images",
     }.get(str(scoring.threshold), f"a score of {scoring.threshold}")
     return (
-        f"{CONVENTIONS[scoring.convention]} convention, scores above {scoring.score_floor:g}, at most "
-        f"{scoring.max_detections} boxes an image; P and R at {threshold}"
+        f"{CONVENTIONS[scoring.convention]} convention, scores above {scoring.score_floor:g}, "
+        f"at most {scoring.max_detections} boxes an image; P and R at {threshold}"
     )
 
 

@@ -45,7 +45,7 @@ class Runner:
 
         return Worker(self.jobs)
 
-    def run(self) -> None:
+    def run(self, timing: bool = True) -> None:
         jobs = self.jobs
         self._announce_other_code()
         for model in jobs.study.models:  # first, so that a bad model is refused before any training
@@ -56,7 +56,7 @@ class Runner:
                 (training.folder / CHECKPOINT).unlink(missing_ok=True)
                 self.reused.add(training.id)
                 self._test(model, seed)
-        if jobs.timed():
+        if timing and jobs.timed():
             self._do(jobs.timing(), lambda: self.worker.time())
 
     def _size(self, model: Model) -> dict[str, Any]:

@@ -26,12 +26,12 @@ def build_or_refuse(model: Model) -> Network:
         return build(model.blueprint)
     except Exception as error:  # a config may hand any value to anyone's constructor
         raise InputError(
-            f"the model {model.name} cannot be built: {_cause(error, model)}",
+            f"the model {model.name} cannot be built: {cause_of(error, model)}",
             f"Check its settings: {', '.join(model.changes) or 'it has none of its own'}",
         ) from error
 
 
-def _cause(error: Exception, model: Model) -> str:
+def cause_of(error: Exception, model: Model) -> str:
     """In a line, with the last place in the user's own files that it passed through."""
     theirs = {str(path) for path, _ in model.blueprint.user_code.sources.values()}
     frames = [each for each in traceback.extract_tb(error.__traceback__) if each.filename in theirs]

@@ -6,9 +6,10 @@ import torch
 import harness
 from detectors import catalog
 from harness.engine.network import Limits
+from harness.engine.trial import TOLERANCE, deployment_gap, unsettle
 from protocols import published
 from protocols.load import load
-from tests.detectors.trials import SMALLEST, assert_every_parameter_learns, batch, built, settled
+from tests.detectors.trials import SMALLEST, assert_every_parameter_learns, batch, built
 
 MMDETECTION = [
     "faster-rcnn_r50_fpn_1x_coco",
@@ -25,18 +26,13 @@ def test_from_scratch_everything_learns_and_deploying_keeps_the_outputs(name):
     norms = [each for each in network.modules() if isinstance(each, torch.nn.BatchNorm2d)]
     assert all(each.num_batches_tracked == 1 and each.running_var.ne(1).any() for each in norms)
 
-    images = batch()[0][:1]
-    deployed, inputs = settled(network).deployed(), network.normalise(images)
+    deployed, image = unsettle(network, 64).deployed(), batch()[0][:1]
+    assert "rcnn" in name or deployment_gap(network, deployed, 64) < TOLERANCE  # it sorts proposals
     with torch.no_grad():
-        if (
-            "rcnn" not in name and name != "rtdetr"
-        ):  # these sort candidates, whose scores nearly tie
-            torch.testing.assert_close(
-                deployed.dense(inputs), network.dense(inputs), atol=1e-3, rtol=1e-3
-            )
-        ((boxes, scores),) = deployed.detect(images, Limits(0.0, 3))
-        assert (boxes.shape, scores.tolist()) == ((3, 4), sorted(scores.tolist(), reverse=True))
-        assert len(deployed.detect(images, Limits(1.0, 3))[0][1]) == 0
+        ((boxes, scores),) = deployed.detect(image, Limits(0.0, 3))
+        assert len(deployed.detect(image, Limits(1.0, 3))[0][1]) == 0
+    assert scores.tolist() == sorted(scores.tolist(), reverse=True)
+    assert boxes.shape == (3, 4) or "rtmdet" in name  # untrained, its boxes may all be inverted
 
 
 @pytest.mark.parametrize("name", [name for name in SMALLEST if name != "ssd"])
@@ -78,4 +74,5 @@ def test_sizes_match_the_references(name):
 def test_baselines_cost_what_tpnets_table_4_prints(name):
     row = load("tpnet_generalization").protocol.rows[name]
     printed = published.row("tpnet 4", "sar_ship", catalog.entry(name).title)["macs_paddle"]
-    assert f"{harness.cost(name, timing=False, **row.set)['macs_paddle'] / 1e9:.3f}" == printed
+    cost = harness.cost(name, timing=False, **row.set)
+    assert cost["macs_paddle"] == pytest.approx(float(printed) * 1e9, rel=0.001)

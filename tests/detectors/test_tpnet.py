@@ -10,8 +10,9 @@ from detectors.centres.targets import merge_labels, ship_labels
 from detectors.tpnet.attention import WeightedSqueezeExcite
 from detectors.tpnet.losses import box_loss, centre_loss, quality_loss
 from detectors.tpnet.rbh import RBH
+from harness.engine.trial import unsettle
 from protocols.load import load
-from tests.detectors.trials import assert_every_parameter_learns, built, settled
+from tests.detectors.trials import assert_every_parameter_learns, batch, built
 
 ABLATIONS = load("tpnet_ablations").protocol.rows
 PRINTED_G = {
@@ -36,9 +37,9 @@ def test_size_is_that_of_the_layer_table_summed_by_hand():
 def test_each_ablation_learns_and_merges_to_the_same_outputs(row):
     network = built("tpnet", **ABLATIONS[row].set)
     assert_every_parameter_learns(network)
-    inputs = torch.randn(2, 3, 64, 96)
+    inputs = unsettle(network, 64).normalise(batch()[0])
     with torch.no_grad():
-        unmerged, merged = (n.detector(inputs) for n in (settled(network), network.deployed()))
+        unmerged, merged = network.dense(inputs), network.deployed().dense(inputs)
     torch.testing.assert_close(merged, unmerged, atol=1e-4, rtol=1e-5)
 
 

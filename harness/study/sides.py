@@ -1,0 +1,90 @@
+"""The two kinds of side in a comparison: a model of a study, and files from any toolbox."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from msgspec import to_builtins
+
+from harness.data.dataset import Image
+from harness.scoring.matching import Matches, match
+from harness.scoring.results_file import Pairing, read_results
+from harness.study import labels
+from harness.study.jobs import Jobs
+from harness.study.models import Model
+from harness.study.scores import stored_matches
+from protocols.errors import InputError, unknown
+from protocols.schema import Scoring
+from protocols.trees import flatten
+
+
+@dataclass(frozen=True)
+class Side:
+    name: str
+    images: list[Image]
+    scoring: Scoring
+    runs: list[tuple[Matches, float | None]]  # one for each seed
+    conditions: dict[str, Any]  # whatever, beside the model, may move a score
+    flags: list[str] = field(default_factory=list)
+
+
+def judged_test(jobs: Jobs, test: str | None) -> str:
+    """Validation images, if there are any, so that daily work does not tune to the test set."""
+    if test is not None and test not in jobs.tests:
+        raise unknown("test", test, jobs.tests)
+    return test or jobs.tests[0]
+
+
+def model_side(jobs: Jobs, model: Model, test: str) -> Side:
+    study, protocol = jobs.study, jobs.protocol
+    for seed in protocol.seeds:
+        if jobs.prediction(model, seed, test).state() != "done":
+            raise InputError(
+                f"{model.name} has no stored result for seed {seed} of {study.source.name}.",
+                "Do `harness run` first, with the same protocol, models and settings.",
+            )
+    conditions = {
+        "recipe": to_builtins(study.recipe),
+        "train": to_builtins(protocol.train),
+        "pretrained": model.pretrained and Path(model.pretrained[0]).name,
+        "input size": [
+            model.entry.only_side or protocol.tests[test].size,
+            protocol.tests[test].fit,
+        ],
+        "score floor": protocol.scoring.score_floor,
+        "box limit": protocol.scoring.max_detections,
+        "threshold": protocol.scoring.threshold,
+    }
+    convention = protocol.scoring.convention
+    runs = [stored_matches(jobs, model, seed, test, convention) for seed in protocol.seeds]
+    images, flags = study.test_images[test], labels.flags(jobs, [test])
+    return Side(model.name, images, protocol.scoring, runs, flatten(conditions), flags)
+
+
+def file_side(
+    files: Sequence[str], images: list[Image], scoring: Scoring, pairing: Pairing
+) -> Side:
+    """A file cannot say how it was made, but it shows its score floor and its limit on boxes."""
+    paths = [Path(each).expanduser() for each in files]
+    found = [read_results(path, images, pairing) for path in paths]
+    if len({(each.scores.tobytes(), each.boxes_xywh.tobytes()) for each in found}) < len(found):
+        raise InputError(
+            f"two of {', '.join(files)} hold the same detections.", "Give one file for each seed."
+        )
+    lowest = min(float(each.scores.min(initial=1)) for each in found)
+    most = max(int(np.bincount(each.image).max(initial=0)) for each in found)
+    full = sum(int((np.bincount(each.image) == most).sum()) for each in found) > len(images) / 20
+    conditions = {
+        "score floor": float(f"{lowest:.1g}"),
+        "box limit": most if full and most >= 50 else None,
+    }
+    threshold = None if isinstance(scoring.threshold, str) else scoring.threshold
+    runs = [(match(images, each, scoring), threshold) for each in found]
+    return Side(", ".join(path.name for path in paths), images, scoring, runs, conditions)
+
+
+def unlike(a: dict[str, Any], b: dict[str, Any]) -> list[str]:
+    """The conditions that both sides state, and state differently."""
+    return [f"{key}: {a[key]} against {b[key]}" for key in a if key in b and a[key] != b[key]]
