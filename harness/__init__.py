@@ -20,6 +20,9 @@ _MODULES = {
     "doctor": "harness.study.doctor",
     "score": "harness.scoring.files",
     "add_data": "harness.data.add",
+    "check_data": "harness.data.add",
+    "data_leakage": "harness.data.audit",
+    "export_data": "harness.data.export",
     "InputError": "protocols.errors",
 }
 __all__ = list(_MODULES)

@@ -14,13 +14,15 @@ Accuracy = Literal[
 ]
 Cost = Literal["params", "params_fused", "params_train", "macs", "macs_paddle", "latency_ms", "fps"]
 ACCURACY: tuple[Accuracy, ...] = get_args(Accuracy)
+ByLeakage = Literal["ap_leaked", "ap_unseen"]  # on the ships that training labels too, and the rest
+SCORES: tuple[str, ...] = (*ACCURACY, *get_args(ByLeakage))
 Seed = Annotated[int, Meta(ge=0, lt=2**32)]
 Name = Annotated[str, Meta(pattern=r"^\w[\w.-]{0,63}$")]
 
 
 class Training(Section, frozen=True):
     dataset: Name
-    split: Annotated[str, Meta(pattern=r"^(official|[1-9]\d*(:[1-9]\d*){1,2})$")]
+    split: Annotated[str, Meta(pattern=r"^(official|by_scene|[1-9]\d*(:[1-9]\d*){1,2})$")]
     split_seed: Seed = 0
     validation: Annotated[float, Meta(ge=0, lt=1)] = 0.0  # a share cut from the training part
 
@@ -62,7 +64,7 @@ class Scoring(Section, frozen=True):
 class Table(Section, frozen=True):
     title: str
     tests: Annotated[list[str], Meta(min_length=1)]  # "a+b" is the sum of two tests' scores
-    columns: list[Accuracy | Cost] = []
+    columns: list[Accuracy | ByLeakage | Cost] = []
     rows: dict[str, str] = {}  # a row's name, and its caption here; empty for every row
     notes: list[str] = []
     published: str | None = None  # a table of protocols/published.csv, such as "tpnet 4"
@@ -84,4 +86,4 @@ class Protocol(Section, frozen=True):
     data: Literal["real", "simulated"] = "real"
     seeds: Annotated[list[Seed], Meta(min_length=1)] = field(default_factory=lambda: [0])
     budget: Annotated[float, Meta(gt=0, le=1)] | Literal["smoke"] = 1.0
-    assumptions: dict[str, str] = {}
+    assumptions: dict[str, str | None] = {}  # null withdraws one of a parent's

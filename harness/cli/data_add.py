@@ -1,13 +1,17 @@
 from harness.cli.command import Command, Result
-from harness.cli.problems import problem_lines
+from harness.cli.problems import SHOWN, problem_lines
 from harness.data.add import add_data
 
 
+def dataset_lines(result: Result, shown: int | None) -> list[str]:
+    parts = ", ".join(f"{part} {count:,}" for part, count in result["parts"].items())
+    lines = [f"Its own lists: {parts}."] * bool(parts)
+    lines += ["It has no images, so it serves only to audit and to score."] * result["labels_only"]
+    return [*lines, *problem_lines(result, shown)]
+
+
 def text(result: Result) -> str:
-    lines = ["Added {name}: {edition}.".format_map(result)]
-    if parts := ", ".join(f"{part} {count:,}" for part, count in result["parts"].items()):
-        lines.append(f"Its own lists: {parts}.")
-    return "\n".join([*lines, *problem_lines(result)])
+    return "\n".join(["Added {name}: {edition}.".format_map(result), *dataset_lines(result, SHOWN)])
 
 
 COMMAND = Command(add_data, text)

@@ -5,12 +5,9 @@ from harness.cli.command import Result
 SHOWN = 10
 
 
-def problem_lines(result: Result) -> list[str]:
+def problem_lines(result: Result, shown: int | None = SHOWN) -> list[str]:
     problems = result["problems"]
-    if not problems:
-        return []
-    lines = ["  {file}: {what}; {action}.".format_map(each) for each in problems[:SHOWN]]
-    more = [f"  ...and {len(problems) - SHOWN:,} more, which --json lists."] * (
-        len(problems) > SHOWN
-    )
-    return [f"Problems: {len(problems):,}", *lines, *more]
+    lines = ["  {file}: {what}; {action}.".format_map(each) for each in problems[:shown]]
+    if more := len(problems) - len(lines):
+        lines.append(f"  ...and {more:,} more, which --json lists.")
+    return [f"Problems: {len(problems):,}", *lines] if problems else []

@@ -1,33 +1,53 @@
 """Checking and adding a data set, as a user asks for them."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from harness.data.dataset import Dataset
-from harness.data.editions import edition
-from harness.data.registry import register
+from harness.data.editions import edition, resembled, title
+from harness.data.registry import open_path, register
 from protocols.schema import Name
 from protocols.typed import typed
 
 
-def add_data(name: str, path: str | Path) -> dict[str, Any]:
-    """Register the data set in a folder, under a name that protocols use. Its files stay there.
+def add_data(name: str, path: str | Path, *, classes: Sequence[str] = ()) -> dict[str, Any]:
+    """Register a data set under a name that protocols use. Its files stay where they are.
 
     name: ssdd, hrsid, sar_ship, or one of your own
-    path: the folder, as its makers ship it
+    path: a folder, a zip or a tar, with COCO, Pascal VOC or YOLO labels
+    classes: those that are ships, if it has several
     """
     name = typed(name, Name, f'the name "{name}" (letters, digits, "_", "." and "-")').lower()
-    return describe(name, register(name, Path(path)))
+    return describe(name, register(name, Path(path), classes))
+
+
+def check_data(path: str | Path, *, classes: Sequence[str] = ()) -> dict[str, Any]:
+    """Read a data set without registering it, and list its problems.
+
+    path: a folder, a zip or a tar, with COCO, Pascal VOC or YOLO labels
+    classes: those that are ships, if it has several
+    """
+    layout, dataset = open_path(Path(path), classes)
+    name = resembled(dataset)
+    return {
+        **describe(name or "", dataset),
+        "name": name,
+        "root": str(layout.root),
+        "form": layout.form,
+    }
 
 
 def describe(name: str, dataset: Dataset) -> dict[str, Any]:
     return {
         "name": name,
         "edition": edition(name, dataset)[0],
+        "title": title(name),
         "images": len(dataset.images),
         "ships": dataset.ships,
+        "labels_only": not dataset.images[0].file,
         "parts": {part: len(members) for part, members in dataset.parts.items()},
         "problems": msgspec.to_builtins(dataset.problems),
     }

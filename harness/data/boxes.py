@@ -7,23 +7,35 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from harness.data.dataset import Image, Problem
-from protocols.errors import InputError
+from protocols.errors import InputError, unknown
 
 ROUNDING_PX = 0.01
 SLIP_SHARE = 0.001
 
 
-def check_classes(images: Sequence[Image], where: str, problems: list[Problem]) -> None:
-    """There is one class. Another with one box, or under 0.1% of them, is a labeller's slip."""
+def ships_alone(
+    images: list[Image], classes: Sequence[str], where: str, problems: list[Problem]
+) -> list[Image]:
+    """Keep the boxes of `classes`. With none named there must be one class; but another with one
+    box, or under 0.1% of them, is taken for a labeller's slip."""
     counts = Counter(ship.label.lower() for image in images for ship in image.ships)
-    if len(counts) < 2:
-        return
-    (usual, _), (_, runner_up), *_ = counts.most_common()
+    if wanted := {each.lower() for each in classes}:
+        for name in sorted(wanted - counts.keys()):
+            raise unknown("class", name, counts, where)
+        for name in sorted(counts.keys() - wanted):
+            problems.append(
+                Problem(where, f'{counts[name]:,} boxes are of class "{name}"', "left out")
+            )
+        return [
+            replace(image, ships=[ship for ship in image.ships if ship.label.lower() in wanted])
+            for image in images
+        ]
+    (usual, _), (_, runner_up), *_ = [*counts.most_common(), ("", 0), ("", 0)]
     if runner_up > max(1, SLIP_SHARE * counts.total()):
-        found = ", ".join(f'"{label}" ({count:,} boxes)' for label, count in counts.most_common(8))
+        found = ", ".join(f'"{label}" ({count:,} boxes)' for label, count in counts.most_common(12))
         raise InputError(
             f"{where} has several classes: {found}.",
-            "Make a copy of the labels with ships alone, as one class.",
+            f"Say which are ships, as in:  classes=[{usual}]",
         )
     problems += [
         Problem(image.file, f'a box has the class "{ship.label}"', "kept as a ship")
@@ -31,6 +43,7 @@ def check_classes(images: Sequence[Image], where: str, problems: list[Problem]) 
         for ship in image.ships
         if ship.label.lower() != usual
     ]
+    return images
 
 
 def fit_boxes(image: Image, problems: list[Problem]) -> Image:

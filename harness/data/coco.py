@@ -11,6 +11,8 @@ from harness.data.pixels import SUFFIXES
 from protocols.errors import InputError
 from protocols.trees import read_text
 
+MAX_JSON_BYTES = 2 * 2**30
+
 
 class _Image(Struct):
     id: int | str
@@ -39,6 +41,8 @@ class _File(Struct):
 
 
 def read_user_json(path: Path, kind: Any, expected: str) -> Any:
+    if path.stat().st_size > MAX_JSON_BYTES:
+        raise InputError(f"{path} is larger than {MAX_JSON_BYTES // 2**30} GB.", "Split it.")
     try:
         return msgspec.json.decode(read_text(path), type=kind, strict=False)
     except (msgspec.DecodeError, RecursionError) as error:

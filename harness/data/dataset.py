@@ -6,10 +6,13 @@ from functools import cached_property
 from msgspec import Struct
 
 from harness.store.identity import digest
+from protocols.errors import InputError
+
+Box = tuple[float, float, float, float]
 
 
 class Ship(Struct, frozen=True, array_like=True, gc=False):
-    box_xywh: tuple[float, float, float, float]
+    box_xywh: Box
     label: str
     area_px: float | None = None  # COCO's `area`, often a polygon's
     crowd: bool = False  # COCO's `iscrowd`: never trained on, neither a hit nor a miss
@@ -18,10 +21,11 @@ class Ship(Struct, frozen=True, array_like=True, gc=False):
 class Image(Struct, frozen=True, gc=False):
     name: str  # the file's stem
     ships: list[Ship]
-    file: str = ""
+    file: str = ""  # empty where there are labels alone
     width: int = 0
     height: int = 0
     content: str = ""  # a hash of the file
+    marks: bytes = b""  # to find overlaps by; see fingerprints.py
     id: int | str | None = None  # COCO's
 
 
@@ -39,6 +43,13 @@ class Dataset(Struct, frozen=True, dict=True):
     @cached_property
     def ships(self) -> int:
         return sum(not ship.crowd for image in self.images for ship in image.ships)
+
+    def with_images(self, name: str) -> "Dataset":
+        if not self.images[0].file:
+            raise InputError(
+                f"{name} has labels alone.", "Add the folder that holds its images too."
+            )
+        return self
 
     def named(self, names: Iterable[str]) -> list[Image]:
         wanted = set(names)

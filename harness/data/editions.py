@@ -1,5 +1,6 @@
 """The published data sets: where to get them, and how to tell a whole edition from a part."""
 
+import re
 from typing import NamedTuple
 
 from harness.data.dataset import Dataset
@@ -15,6 +16,7 @@ class Published(NamedTuple):
     title: str
     url: str
     editions: tuple[Edition, ...]
+    names: str  # a pattern that its images' names start with
 
 
 PUBLISHED = {
@@ -22,16 +24,29 @@ PUBLISHED = {
         "SSDD",
         "https://github.com/TianwenZhang0825/Official-SSDD",
         (Edition("official release", 1160, 2587), Edition("first release", 1160, 2456)),
+        r"00[01]\d{3}(?!\d)",
     ),
     "hrsid": Published(
-        "HRSID", "https://github.com/chaozhong2010/HRSID", (Edition("release", 5604, 16951),)
+        "HRSID",
+        "https://github.com/chaozhong2010/HRSID",
+        (Edition("release", 5604, 16951),),
+        r"P0\d{3}_\d",
     ),
     "sar_ship": Published(
         "SAR-Ship-Dataset",
         "https://github.com/CAESAR-Radi/SAR-Ship-Dataset",
         (Edition("first edition", 43819, 59535), Edition("second edition", 39729, None)),
+        r"(Gao_|Sen_|new)?ship",
     ),
 }
+
+
+def resembled(dataset: Dataset) -> str | None:
+    """The published data set whose kind of names all its images have."""
+    for name, published in PUBLISHED.items():
+        if all(re.match(published.names, image.name) for image in dataset.images):
+            return name
+    return None
 
 
 def title(name: str) -> str:
@@ -49,5 +64,11 @@ def edition(name: str, dataset: Dataset) -> tuple[str, bool]:
         if each.images == images and each.ships in (ships, None):
             return f"the full {each.title} ({counts})", True
     full = editions[0]
-    published = f"the {full.title} has {full.images:,} and {full.ships:,}"
+    if images > full.images / 2:
+        full = min(
+            editions, key=lambda e: (abs(e.images - images), abs((e.ships or ships) - ships))
+        )
+    published = f"the {full.title} has {full.images:,}" + (
+        f" and {full.ships:,}" if full.ships else ""
+    )
     return f"a part or another edition ({counts}; {published})", False

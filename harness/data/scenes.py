@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from harness.data.dataset import Image
+from harness.data.fingerprints import overlaps
 
 # HRSID's names: P0001_0_800_7200_8000 is rows 0 to 800 and columns 7200 to 8000 of scene P0001.
 # Roboflow's exports add a suffix. Some tiles, such as P0137_62, give their scene alone.
@@ -25,18 +26,18 @@ def place(name: str) -> Place | None:
     return Place(found[1], (x0, y0, x1, y1))
 
 
-def groups(images: Sequence[Image], links: Sequence[tuple[int, int]] = ()) -> list[str]:
-    """For each image, the first name among those that share its scene or its bytes, or that
-    `links` joins it to."""
+def groups(images: Sequence[Image]) -> list[str]:
+    """For each image, the first name among those that share its scene or any of its pixels."""
     leader = {image.name: image.name for image in images}
 
     def root(name: str) -> str:
         while leader[name] != name:
-            leader[name] = name = leader[leader[name]]
+            leader[name] = leader[leader[name]]
+            name = leader[name]
         return name
 
     first: dict[str, int] = {}
-    pairs = list(links)
+    pairs = [each[:2] for each in overlaps([image.marks for image in images])]
     for at, image in enumerate(images):
         where = place(image.name)
         for key in filter(None, [where and where.scene, image.content]):

@@ -1,23 +1,32 @@
-"""Splits: a function of the images' names and a seed, and of nothing else."""
+"""Splits: a function of the images' names and a seed. `by_scene` also looks at what they share."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
+from msgspec.structs import replace
+
 from harness.data.dataset import Dataset
+from harness.data.scenes import groups
 from protocols.errors import InputError
 from protocols.schema import Training
+from protocols.typed import typed
+
+SCENE_SHARES = {"train": 7, "validation": 2, "test": 1}
 
 
 def split(dataset: Dataset, training: Training) -> dict[str, list[str]]:
     """The sorted names of "train", "test" and, if there is one, "validation"."""
     if training.split == "official":
         parts = _official(dataset, training.dataset)
+    elif training.split == "by_scene":
+        parts = _by_scene(dataset, training.split_seed)
     else:
         shares = [int(share) for share in training.split.split(":")]
         names = ("train", "test") if len(shares) == 2 else ("train", "validation", "test")
-        groups = _deal([image.name for image in dataset.images], shares, training.split_seed)
-        parts = dict(zip(names, groups, strict=True))
+        dealt = _deal([image.name for image in dataset.images], shares, training.split_seed)
+        parts = dict(zip(names, dealt, strict=True))
     if training.validation:
         if "validation" in parts:
             raise InputError(
@@ -33,6 +42,27 @@ def split(dataset: Dataset, training: Training) -> dict[str, list[str]]:
                 "Add more images, or choose another split.",
             )
     return parts
+
+
+def asked_split(
+    dataset: Dataset, name: str, scheme: str, seed: int, validation: float = 0.0
+) -> dict[str, list[str]]:
+    """For a split that a user names outside any protocol."""
+    settings = {"dataset": "it", "split": scheme, "split_seed": seed, "validation": validation}
+    return split(dataset, replace(typed(settings, Training, "the split"), dataset=name))
+
+
+def _by_scene(dataset: Dataset, seed: int) -> dict[str, list[str]]:
+    """Each group of related images goes, whole, to the part that is furthest below its share."""
+    members = defaultdict(list)
+    for image, group in zip(dataset.images, groups(dataset.images), strict=True):
+        members[group].append(image.name)
+    parts: dict[str, list[str]] = {part: [] for part in SCENE_SHARES}
+    for group in shuffled(list(members), seed):
+        added = len(members[group]) / 2
+        neediest = min(parts, key=lambda part: (len(parts[part]) + added) / SCENE_SHARES[part])
+        parts[neediest] += members[group]
+    return {part: sorted(names) for part, names in parts.items()}
 
 
 def shuffled(names: Sequence[str], seed: int) -> list[str]:

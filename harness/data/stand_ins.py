@@ -8,8 +8,7 @@ import numpy as np
 from PIL import Image
 
 from harness.data.dataset import Dataset
-from harness.data.layout import find_layout
-from harness.data.registry import read_cached
+from harness.data.registry import open_path
 from harness.progress import track
 from harness.store.files import whole, write_json
 from harness.store.identity import code_digest
@@ -37,7 +36,7 @@ def stand_in(name: str) -> Dataset:
     if not folder.exists():
         with whole(folder) as beside:
             _write(name, beside)
-    return read_cached(find_layout(folder))
+    return open_path(folder)[1]
 
 
 def _write(name: str, folder: Path) -> None:

@@ -1,7 +1,8 @@
 """Pascal VOC labels. A box is xmin to xmax as written: no pixel is added or taken off."""
 
 from pathlib import Path
-from xml.etree import ElementTree
+
+from defusedxml import DefusedXmlException, ElementTree
 
 from harness.data.dataset import Image, Ship
 
@@ -11,9 +12,13 @@ CORNERS = ("xmin", "ymin", "xmax", "ymax")
 def read_voc(path: Path) -> Image:
     """The image is named by the label's stem, as `<filename>` is often wrong."""
     try:
-        root = ElementTree.parse(path).getroot()
+        root = ElementTree.fromstring(path.read_bytes().lstrip())
     except ElementTree.ParseError as error:
         raise ValueError(f"it is not valid XML ({error})") from None
+    except DefusedXmlException:
+        raise ValueError("it defines XML entities, which are never expanded") from None
+    except LookupError as error:
+        raise ValueError(str(error)) from None
     if root.tag != "annotation":
         raise ValueError(f"its root is <{root.tag}>, not VOC's <annotation>")
     ships = []

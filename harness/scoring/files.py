@@ -1,5 +1,6 @@
 """Scores anyone's detections against anyone's labels."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -20,6 +21,7 @@ def score(
     predictions: str | Path,
     *,
     part: str | None = None,
+    classes: Sequence[str] = (),
     convention: Convention = "coco",
     threshold: float | None = None,
     max_detections: Count = 100,
@@ -29,8 +31,9 @@ def score(
     """Score a file of detections.
 
     truth: a COCO JSON file, a data set's folder, or a registered data set's name
-    predictions: a JSON file of COCO results
+    predictions: COCO's or Ultralytics' JSON, a CSV file, or a folder of YOLO text
     part: one of the data set's own lists, such as test
+    classes: those of the truth that are ships, if it has several
     convention: coco (pycocotools), yolo (YOLOv9, and Ultralytics 8.2) or ultralytics (8.4)
     threshold: the score at which to read precision and recall; without it, that of the best F1
     max_detections: how many of each image's best detections count
@@ -38,7 +41,7 @@ def score(
     match: whether an image_id is the truth's id or its file's name
     """
     problems: list[Problem] = []
-    images: list[Image] = read_truth(truth, part, problems)
+    images: list[Image] = read_truth(truth, part, problems, classes)
     detections = read_results(Path(predictions).expanduser(), images, match)
     scoring = Scoring(convention=convention, max_detections=max_detections, area=area)
     metrics = measure(match_detections(images, detections, scoring), threshold)

@@ -37,7 +37,13 @@ class _Pairs:
     iou: np.ndarray
 
 
-def match(images: Sequence[Image], detections: Detections, scoring: Scoring) -> Matches:
+def match(
+    images: Sequence[Image],
+    detections: Detections,
+    scoring: Scoring,
+    only: np.ndarray | None = None,
+) -> Matches:
+    """`only` marks the ships that count. A detection of another is neither a hit nor false."""
     ships = [ship for image in images for ship in image.ships]
     boxes = np.array([ship.box_xywh for ship in ships]).reshape(-1, 4)
     crowd = np.array([ship.crowd for ship in ships], bool)
@@ -45,7 +51,7 @@ def match(images: Sequence[Image], detections: Detections, scoring: Scoring) -> 
     if scoring.area == "file":
         stated = np.array([ship.area_px for ship in ships], float)
         area_px = np.where(np.isnan(stated), area_px, stated)
-    counted = _in_size_ranges(area_px) & ~crowd
+    counted = _in_size_ranges(area_px) & ~crowd & (True if only is None else only)
 
     found = detections.take(np.lexsort((-detections.scores, detections.image)))
     rank = _rank_in_group(found.image)

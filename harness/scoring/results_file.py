@@ -1,4 +1,4 @@
-"""Reads another toolbox's detections, and pairs them with the truth's images."""
+"""Checks another toolbox's detections, and pairs them with the truth's images."""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -6,33 +6,25 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from msgspec import Struct
 
-from harness.data.coco import read_user_json, stem
+from harness.data.coco import stem
 from harness.data.dataset import Image
+from harness.scoring.detection_files import read_any
 from harness.scoring.detections import Detections
 from protocols.errors import InputError
 
 Key = int | str
 Pairing = Literal["auto", "id", "name"]
-EXPECTED = 'COCO results: a list of objects with "image_id", "bbox" and "score"'
-
-
-class _Result(Struct, gc=False):
-    image_id: Key
-    bbox: tuple[float, float, float, float]
-    score: float
-    category_id: int | str | None = None
 
 
 def read_results(path: Path, images: Sequence[Image], pairing: Pairing = "auto") -> Detections:
-    results = read_user_json(path, list[_Result], EXPECTED)
+    results = read_any(path, images)
     if len(classes := {str(each) for each in {each.category_id for each in results}}) > 1:
         raise InputError(
             f"{path} has detections of several classes: {', '.join(sorted(classes)[:8])}.",
             "Keep the ships alone.",
         )
-    keys = [each.image_id for each in results]
+    keys = [each.file_name or each.image_id for each in results]
     index = _pair(list(dict.fromkeys(keys)), images, pairing, path)
     numbers = chain.from_iterable([each.bbox for each in results])
     boxes = np.fromiter(numbers, float, 4 * len(results)).reshape(-1, 4)

@@ -17,6 +17,8 @@ BYSTANDERS = (
     "harness.store",
     "harness.progress",
     "harness.engine.machine",
+    "harness.study.jobs",
+    "harness.study.models",
     "detectors.catalog",
     "detectors.register",
     "detectors.mmdet_configs",

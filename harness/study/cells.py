@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from harness.study.models import Model
 from harness.study.results import Outcome, Results
-from protocols.schema import ACCURACY
+from protocols.schema import SCORES
 
 
 class Column(NamedTuple):
@@ -21,6 +21,8 @@ COLUMNS = {
     "ap_small": Column("APs"),
     "ap_medium": Column("APm"),
     "ap_large": Column("APl"),
+    "ap_leaked": Column("AP leaked"),
+    "ap_unseen": Column("AP unseen"),
     "precision": Column("P"),
     "recall": Column("R"),
     "f1": Column("F1"),
@@ -50,7 +52,7 @@ def cell(
 ) -> Cell:
     """A block of several tests gives their sum."""
     runs: list[tuple[Outcome, ...]] = [(results.cost(model, metric),)]
-    if metric in ACCURACY:
+    if metric in SCORES:
         runs = list(zip(*(results.seeds(model, test) for test in block), strict=True))
     finished = [run for run in runs if all(each.status == "done" for each in run)]
     if not finished:

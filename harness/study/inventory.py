@@ -17,7 +17,7 @@ from protocols.schema import Row
 
 def listing() -> dict[str, Any]:
     """List the protocols, the models and the data sets."""
-    paths = {name: str(path) for name, path in registered().items()}
+    paths = {name: entry.archive or entry.path for name, entry in registered().items()}
     return {
         "protocols": load.names(),
         "models": catalog.names(),

@@ -85,9 +85,17 @@ class Jobs:
     def score(self, model: Model, seed: int, test: str) -> Job:
         prediction = self.prediction(model, seed, test)
         inputs = {"prediction": prediction.id, "scoring": to_builtins(self.protocol.scoring)}
+        inputs["leakage"] = self.leakage(test).id
         if source := self.threshold_source(test):
             inputs["threshold_of"] = self.score(model, seed, source).id
-        return Job("score", inputs, code_digest(*SCORING_CODE), prediction.about)
+        return Job(
+            "score", inputs, code_digest(*SCORING_CODE, "harness.study.scores"), prediction.about
+        )
+
+    def leakage(self, test: str) -> Job:
+        inputs = {"train": self._train_data, "test": self._test_data[test]}
+        about = {"protocol": self.study.source.name, "test": test}
+        return Job("leakage", inputs, code_digest("harness.data.leakage"), about)
 
     def threshold_source(self, test: str) -> str | None:
         chosen = self.protocol.scoring.threshold == "validation" and test != self.validation

@@ -55,6 +55,8 @@ def write_report(jobs: Jobs) -> dict[str, Any]:
 
 
 def _assumptions(study: Study) -> dict[str, dict[str, str]]:
-    groups = {"The protocol": study.protocol.assumptions}
+    groups = {
+        "The protocol": {key: text for key, text in study.protocol.assumptions.items() if text}
+    }
     groups |= {model.entry.title: model.entry.assumptions for model in study.models}
     return {name: each for name, each in groups.items() if each}

@@ -6,11 +6,13 @@ from typing import Any, Literal, get_args
 from harness.store.records import Job
 from harness.study import labels
 from harness.study.jobs import Jobs
+from harness.study.leaks import leakage_of
 from harness.study.models import Model
-from protocols.schema import ACCURACY, Cost
+from protocols.schema import SCORES, Cost
 
 Status = Literal["done", "failed", "not run"]
 SPEED = ("latency_ms", "fps", "latency_iqr_ms", "network_ms")
+LEAKAGE = ("images", "ships", "leaked_images", "leaked_ships", "not_measurable")
 SIZE = tuple(metric for metric in get_args(Cost) if metric not in SPEED)
 
 
@@ -46,6 +48,7 @@ class Results:
             for test in jobs.protocol.tests
             for seed in jobs.protocol.seeds
         }
+        self.leakage = {test: leakage_of(jobs, test) for test in jobs.protocol.tests}
         self.size = {model.name: outcome(jobs.size(model)) for model in models}
         self.speed = {model.name: Outcome("not run", {}) for model in models}
         timing = outcome(jobs.timing())
@@ -67,7 +70,8 @@ class Results:
                 for seed, each in zip(
                     self.jobs.protocol.seeds, self.seeds(model, test), strict=True
                 ):
-                    rows += self._rows(model, test, seed, ACCURACY, each)
+                    rows += self._rows(model, test, seed, SCORES, each)
+                rows += self._rows(model, test, None, LEAKAGE, Outcome("done", self.leakage[test]))
             rows += self._rows(model, None, None, SIZE, self.size[model.name])
             rows += self._rows(model, None, None, SPEED, self.speed[model.name])
         return rows

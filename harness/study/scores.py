@@ -2,6 +2,7 @@
 
 from typing import Any, get_args
 
+import numpy as np
 from msgspec import to_builtins
 from msgspec.structs import replace
 
@@ -10,6 +11,7 @@ from harness.scoring.matching import Matches, match
 from harness.scoring.metrics import measure
 from harness.store.places import DETECTIONS
 from harness.study.jobs import Jobs
+from harness.study.leaks import leakage_of
 from harness.study.models import Model
 from protocols.schema import Convention
 
@@ -24,7 +26,17 @@ def score_test(jobs: Jobs, model: Model, seed: int, test: str) -> dict[str, Any]
         each: to_builtins(measure(*stored_matches(jobs, model, seed, test, each)))
         for each in get_args(Convention)
     }
-    return {**every[jobs.protocol.scoring.convention], "conventions": every}
+    scoring, images = jobs.protocol.scoring, jobs.study.test_images[test]
+    pairs = zip(images, leakage_of(jobs, test)["seen"], strict=True)
+    seen = np.array(
+        [at in leaked for image, leaked in pairs for at in range(len(image.ships))], bool
+    )
+    found = stored_detections(jobs, model, seed, test)
+    apart = {
+        name: measure(match(images, found, scoring, only), None).ap
+        for name, only in {"ap_leaked": seen, "ap_unseen": ~seen}.items()
+    }
+    return {**every[scoring.convention], **apart, "conventions": every}
 
 
 def stored_matches(

@@ -114,7 +114,7 @@ def _open_datasets(source: Loaded) -> dict[str, Dataset]:
             *steps,
             "To try the protocol without it, add:  data=simulated budget=smoke",
         )
-    return {name: open_registered(name) for name in names}
+    return {name: open_registered(name).with_images(name) for name in names}
 
 
 def _test_images(

@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from typing import get_args
 
+from harness.data.editions import title
 from harness.study import labels
 from harness.study.cells import COLUMNS, cell
 from harness.study.models import Model
@@ -39,10 +41,14 @@ class Views:
         self.rows = [(models[name], text) for name, text in captions.items() if name in models]
 
     def ours(self) -> Table:
-        def lines(model: Model, caption: str, block: list[str]) -> Lines:
-            yield [caption, *(cell(self.results, model, block, m).text for m in self.metrics)]
+        """Where ships leak, AP on those and on the rest stands beside the declared columns."""
+        leaks = any(self.results.leakage[t]["leaked_ships"] for block in self.blocks for t in block)
+        metrics = list(dict.fromkeys([*self.metrics, *get_args(schema.ByLeakage) * leaks]))
 
-        return self._table("", "main", self.metrics, lines, self.spec.notes)
+        def lines(model: Model, caption: str, block: list[str]) -> Lines:
+            yield [caption, *(cell(self.results, model, block, m).text for m in metrics)]
+
+        return self._table("", "main", metrics, lines, self.spec.notes)
 
     def beside_the_paper(self) -> Table:
         def lines(model: Model, caption: str, block: list[str]) -> Lines:
@@ -101,10 +107,20 @@ class Views:
                 "Data": labels.data_label(study, tests),
                 "Recipe": labels.recipe_label(study),
                 "Models": "; ".join(f"{', '.join(names)}: {how}" for how, names in origins.items()),
+                "Leakage": "; ".join(self._leakage(tests)),
                 "Scoring": labels.scoring_label(study),
             },
             notes=[*dict.fromkeys(_notes(self.results, models, self.blocks, metrics)), *notes],
         )
+
+    def _leakage(self, tests: list[str]) -> Iterator[str]:
+        specs = self.study.protocol.tests
+        for (dataset, _), test in {(specs[t].dataset, specs[t].part): t for t in tests}.items():
+            words = (
+                "{leaked_images:,} of {images:,} images and {leaked_ships:,} of {ships:,} ships "
+            )
+            words += "are seen in training, and {not_measurable:,} images are not measurable"
+            yield f"{title(dataset)}: {words.format_map(self.results.leakage[test])}"
 
     def _caption(self, block: list[str]) -> str:
         captions = [labels.caption_of_test(self.study, test) for test in block]

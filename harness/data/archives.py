@@ -1,0 +1,82 @@
+"""A data set's folder, from the path that a user gives. An archive is unpacked once, elsewhere."""
+
+import lzma
+import shutil
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterable
+from pathlib import Path, PureWindowsPath
+
+from harness.progress import say
+from harness.store.files import whole
+from harness.store.identity import digest
+from harness.store.places import data_folder
+from protocols.errors import InputError
+
+MAX_BYTES, MAX_FILES, MAX_DEPTH = 100 * 10**9, 2_000_000, 20
+LFS_POINTER = b"version https://git-lfs"
+
+
+def as_folder(path: Path) -> Path:
+    if path.is_dir():
+        return path
+    if not path.exists():
+        raise InputError(f"there is no folder {path}.", "Check the path.")
+    stat = path.stat()
+    folder = data_folder() / "unpacked" / digest([str(path), stat.st_size, stat.st_mtime_ns])
+    if not folder.exists():
+        try:
+            with whole(folder) as beside:
+                beside.mkdir()
+                _unpack(path, beside)
+        except (
+            zipfile.BadZipFile,
+            tarfile.TarError,
+            zlib.error,
+            lzma.LZMAError,
+            EOFError,
+            RuntimeError,
+        ) as error:
+            raise InputError(
+                f"{path} cannot be unpacked: {error}.", "Download it again, or unpack it yourself."
+            ) from None
+    return folder
+
+
+def _unpack(path: Path, folder: Path) -> None:
+    with path.open("rb") as file:
+        start = file.read(len(LFS_POINTER))
+    if start == LFS_POINTER:
+        raise InputError(
+            f"{path} is a Git LFS pointer, not the data.",
+            "Run `git lfs pull` in its repository, or download the file itself.",
+        )
+    if start.startswith(b"PK"):
+        with zipfile.ZipFile(path) as zipped:
+            _check(path, folder, ((each.filename, each.file_size) for each in zipped.infolist()))
+            zipped.extractall(folder)
+    elif tarfile.is_tarfile(path):
+        with tarfile.open(path) as tar:
+            _check(path, folder, ((each.name, each.size) for each in tar))
+            tar.extractall(folder, filter="data")  # which refuses links out of the folder, too
+    else:
+        raise InputError(
+            f"{path} is a file, and not a zip or a tar.",
+            "If it is a rar or another archive, unpack it; then give the folder.",
+        )
+
+
+def _check(path: Path, folder: Path, members: Iterable[tuple[str, int]]) -> None:
+    total, free = 0, shutil.disk_usage(folder).free
+    for count, (name, size) in enumerate(members, start=1):
+        total, place = total + size, PureWindowsPath(name)
+        if place.anchor or ".." in place.parts:
+            raise InputError(f"{path} would write outside its folder: {name}", "Do not trust it.")
+        if total > min(MAX_BYTES, free) or count > MAX_FILES or len(place.parts) > MAX_DEPTH:
+            raise InputError(
+                f"{path} unpacks to more than {min(MAX_BYTES, free) / 1e9:.0f} GB (the limit, or "
+                f"the free disk), {MAX_FILES:,} files or {MAX_DEPTH} levels.",
+                "Unpack what you need of it yourself, and give the folder.",
+            )
+    say(f"Unpacking {path.name} into {folder.parent}.")
