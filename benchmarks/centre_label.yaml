@@ -6,5 +6,7 @@ rows:
   narrow: {model: tpnet}
 tests:
   ssdd_validation: {dataset: ssdd, part: validation, size: 416}
+tables:
+  - {title: The centre label, tests: [ssdd_validation], baseline: printed}
 seeds: [0, 1, 2]
 budget: 0.12

@@ -32,6 +32,8 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     module: str | None = None  # the module of ours that registers what `model` names
     sizes: list[str] = []  # letters that may follow the name, smallest first
     only_side: int | None = None  # for a model that takes one input size, and not any 32n
+    named_layers: bool = False  # whether a variant can insert and replace layers
+    has_target_map: bool = False  # whether its detector can draw what it is trained to output
     reference: Reference | None = None
     assumptions: dict[str, str] = {}
 

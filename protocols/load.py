@@ -15,7 +15,7 @@ from protocols.typed import typed
 
 SHIPPED = Path(__file__).parent.resolve()
 MAX_ANCESTORS = 10
-REPLACED_WHOLE = ("rows", "tests", "tables")
+REPLACED_WHOLE = ("rows", "tests", "tables", "claims")
 CONDITIONS = ("train", "recipe", "tests", "scoring", "cost_size")
 
 
@@ -26,6 +26,7 @@ class Loaded:
     parent: str | None  # the shipped protocol that this is, or extends
     paper: str | None  # that protocol's paper; a user's file cannot claim one for itself
     changes: list[str]  # how the conditions differ from that protocol's
+    changed_rows: list[str]  # those that it has too, with another model or other settings
 
     @property
     def name(self) -> str:
@@ -46,13 +47,14 @@ def load(name_or_file: str | Path, settings: Mapping[str, Any] | None = None) ->
     protocol = typed(tree, Protocol, where)
     check_rules(protocol, where)
     if shipped is None:
-        return Loaded(path, protocol, parent=None, paper=None, changes=[])
+        return Loaded(path, protocol, parent=None, paper=None, changes=[], changed_rows=[])
     original = typed(_resolve(shipped, depth=0)[0], Protocol, where)
     old, new = (
         msgspec.to_builtins({key: getattr(each, key) for key in CONDITIONS})
         for each in (original, protocol)
     )
-    return Loaded(path, protocol, shipped.stem, original.paper, differences(old, new))
+    rows = [name for name, row in protocol.rows.items() if original.rows.get(name, row) != row]
+    return Loaded(path, protocol, shipped.stem, original.paper, differences(old, new), rows)
 
 
 def _locate(name: str, folder: Path) -> Path:
@@ -84,5 +86,7 @@ def _resolve(path: Path, depth: int) -> tuple[dict[str, Any], Path | None]:
         replaced = {key for key in REPLACED_WHOLE if key in tree}
         if "tests" in tree:  # the parent's tables are tables of the parent's tests
             replaced.add("tables")
+        if replaced & {"rows", "tests"}:  # and its claims are of its rows and tests
+            replaced.add("claims")
         tree = merge({key: value for key, value in base.items() if key not in replaced}, tree)
     return tree, path if path.parent == SHIPPED else shipped

@@ -22,6 +22,12 @@ tables:
       plbnet_cpffnet: YOLOv9+PLBNet+CPFFNet
       plbnet_cpffnet_egconv: YOLOv9+PLBNet+CPFFNet+EGConv
       lpffnet: YOLOv9+PLBNet+CPFFNet+EGConv+SWF Loss
+    switches:
+      PLBNet: {plbnet: true}
+      CPFFNet: {cpffnet: true}
+      EGConv: {egconv: true}
+      SWF Loss: {score_loss: swf}
+    baseline: yolov9
     tests: [ssdd]
     columns: [precision, recall, ap50, ap, params_fused, params, fps]
     conventions: true
@@ -36,3 +42,13 @@ tables:
         28.4 to 30.5, and EGConv, which is only in the training branch, to 32.6.
       - Eq. 12 favours easy samples, though the text says that it favours hard ones.
       - Single modules gain 0.15 to 0.49 points of AP50 in single runs. One ship is about 0.4.
+
+claims:
+  - {says: PLBNet raises AP50, row: plbnet, against: [yolov9], metric: ap50, test: ssdd}
+  - {says: CPFFNet raises AP50, row: cpffnet, against: [yolov9], metric: ap50, test: ssdd}
+  - {says: EGConv raises AP50, row: egconv, against: [yolov9], metric: ap50, test: ssdd}
+  - {says: The SWF loss raises AP50, row: swf, against: [yolov9], metric: ap50, test: ssdd}
+  - {says: PLBNet saves 7.8 M parameters,
+     row: plbnet, against: [yolov9], metric: params_fused, equals: 7.8}
+  - {says: YOLOv9 with CPFFNet has 50.9 M parameters, row: cpffnet, metric: params_fused, equals: 50.9}
+  - {says: EGConv makes the model faster, row: egconv, against: [yolov9], metric: fps}

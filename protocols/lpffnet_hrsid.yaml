@@ -17,3 +17,10 @@ tables:
       - HRSID's tiles overlap, so a random split puts many ships on both sides.
     errata:
       - The printed sizes of RetinaNet, CenterNet, YOLOv7 and YOLOv8 match no stock model.
+
+claims:
+  - {says: LPFFNet has the highest AP50 on HRSID, row: lpffnet, metric: ap50, test: hrsid}
+  - {says: LPFFNet has the highest AP on HRSID, row: lpffnet, metric: ap, test: hrsid}
+  - {says: LPFFNet has the highest precision on HRSID, row: lpffnet, metric: precision, test: hrsid}
+  - {says: LPFFNet has the highest recall on HRSID, row: lpffnet, metric: recall, test: hrsid}
+  - {says: LPFFNet is the fastest, row: lpffnet, metric: fps}

@@ -44,6 +44,15 @@ tables:
       - The printed sizes of RetinaNet, CenterNet, YOLOv7 and YOLOv8 match no stock model.
       - SSD's and CenterNet's printed P and R seem to be read at another threshold than the rest.
 
+claims:
+  - {says: LPFFNet has the highest AP50 on SSDD, row: lpffnet, metric: ap50, test: ssdd}
+  - {says: LPFFNet has the highest AP on SSDD, row: lpffnet, metric: ap, test: ssdd}
+  - {says: LPFFNet has the highest precision on SSDD, row: lpffnet, metric: precision, test: ssdd}
+  - {says: LPFFNet has the highest recall on SSDD, row: lpffnet, metric: recall, test: ssdd}
+  - {says: LPFFNet is the fastest, row: lpffnet, metric: fps}
+  - {says: LPFFNet has 7.2 M fewer parameters than YOLOv9,
+     row: lpffnet, against: [yolov9], metric: params_fused, equals: 7.2}
+
 assumptions:
   B10: The input is 640 x 640. Test images keep their shape, padded to a multiple of 32.
   B11: >-

@@ -2,7 +2,7 @@
 
 from protocols import published
 from protocols.errors import InputError, unknown
-from protocols.schema import Protocol
+from protocols.schema import ACCURACY, Protocol
 
 
 def validation_test(protocol: Protocol) -> str | None:
@@ -46,6 +46,16 @@ def check_rules(protocol: Protocol, where: str) -> None:
                 raise unknown("test", name, protocol.tests, place)
         if table.published and table.published not in published.tables():
             raise unknown("published table", table.published, published.tables(), place)
-        for name in table.rows:
+        for name in filter(None, [*table.rows, table.baseline]):
             if name not in protocol.rows:
                 raise unknown("row", name, protocol.rows, place)
+    for claim in protocol.claims:
+        place = f'{where}, claim "{claim.says}"'
+        for name in (claim.row, *claim.against):
+            if name not in protocol.rows:
+                raise unknown("row", name, protocol.rows, place)
+        if claim.metric in ACCURACY and claim.test not in protocol.tests:
+            raise unknown("test", str(claim.test), protocol.tests, place)
+        alone = len(protocol.rows) == 1 and claim.equals is None
+        if alone or (claim.metric in ACCURACY and claim.equals is not None):
+            raise InputError(f"{place} cannot be judged.", "Set one row against another.")

@@ -15,7 +15,10 @@ Accuracy = Literal[
 Cost = Literal["params", "params_fused", "params_train", "macs", "macs_paddle", "latency_ms", "fps"]
 ACCURACY: tuple[Accuracy, ...] = get_args(Accuracy)
 ByLeakage = Literal["ap_leaked", "ap_unseen"]  # on the ships that training labels too, and the rest
-SCORES: tuple[str, ...] = (*ACCURACY, *get_args(ByLeakage))
+ByShore = Literal["ap_inshore", "ap_offshore"]
+ERRORS = ("missed", "background", "poor_box", "duplicate")
+SCORES: tuple[str, ...] = (*ACCURACY, *get_args(ByLeakage), *get_args(ByShore))
+SCORES += tuple(name for kind in ERRORS for name in (kind, f"{kind}_cost"))
 Seed = Annotated[int, Meta(ge=0, lt=2**32)]
 Name = Annotated[str, Meta(pattern=r"^\w[\w.-]{0,63}$")]
 
@@ -64,12 +67,27 @@ class Scoring(Section, frozen=True):
 class Table(Section, frozen=True):
     title: str
     tests: Annotated[list[str], Meta(min_length=1)]  # "a+b" is the sum of two tests' scores
-    columns: list[Accuracy | ByLeakage | Cost] = []
+    columns: list[Accuracy | ByLeakage | ByShore | Cost] = []
     rows: dict[str, str] = {}  # a row's name, and its caption here; empty for every row
     notes: list[str] = []
+    switches: dict[str, dict[str, Any]] = {}  # a column of ticks, for rows with those settings
+    baseline: str | None = None  # the row against which a chart draws the others' effects
     published: str | None = None  # a table of protocols/published.csv, such as "tpnet 4"
     errata: list[str] = []  # what does not add up in that table
     conventions: bool = False  # whether to show how far the scoring convention moves each number
+
+
+class Claim(Section, frozen=True):
+    """That `row` beats the rows `against`, or all others. With `equals`: that its cost, or its
+    lead in cost, is that figure, in a table's units."""
+
+    says: str
+    row: str
+    metric: Accuracy | Cost
+    against: list[str] = []
+    test: str | None = None
+    equals: float | None = None
+    within: Share = 0.01
 
 
 class Protocol(Section, frozen=True):
@@ -82,6 +100,8 @@ class Protocol(Section, frozen=True):
     scoring: Scoring = Scoring()
     cost_size: Side = 256  # the input at which MACs and speed are measured
     tables: list[Table] = []
+    claims: list[Claim] = []
+    data_table: str = "The data"  # the title of the table of counts
     paper: str | None = None
     data: Literal["real", "simulated"] = "real"
     seeds: Annotated[list[Seed], Meta(min_length=1)] = field(default_factory=lambda: [0])

@@ -28,6 +28,7 @@ tables:
     published: tpnet 8
     rows: {tpnet: DR=4, stride_8: DR=8}
     tests: [sar_ship, hrsid, ssdd, hrsid+ssdd, hrsid_256, ssdd_256, hrsid_256+ssdd_256]
+    baseline: tpnet
     columns: [ap50, ap75, ap, ap_small, ap_medium, ap_large, macs_paddle]
   - <<: *layout
     title: Table 9. Operator
@@ -70,3 +71,21 @@ tables:
       - ECA's printed FLOPs are a copy of CBAM's.
       - The printed FLOPs of WSE, CBAM and CA imply about four times the attention of Table 1.
     rows: {no_attention: Baseline, se: SE, ese: eSE, cbam: CBAM, ca: CA, eca: ECA, tpnet: WSE}
+
+claims:
+  - {says: A stride of 4 raises AP75 over a stride of 8,
+     row: tpnet, against: [stride_8], metric: ap75, test: sar_ship}
+  - {says: MBlock raises AP over plain convolutions,
+     row: tpnet, against: [plain], metric: ap, test: sar_ship}
+  - {says: MBlock takes fewer FLOPs than plain convolutions,
+     row: tpnet, against: [plain], metric: macs_paddle}
+  - {says: DFRM raises AP on SSDD,
+     row: tpnet, against: [no_dfrm], metric: ap, test: ssdd}
+  - {says: RBH raises AP75,
+     row: tpnet, against: [no_rbh], metric: ap75, test: sar_ship}
+  - {says: RSB raises AP,
+     row: tpnet, against: [no_rsb], metric: ap, test: sar_ship}
+  - {says: WGIoU raises AP over GIoU and smooth L1,
+     row: tpnet, against: [giou, smooth_l1], metric: ap, test: sar_ship}
+  - {says: WSE has the highest AP on SSDD of the attention modules,
+     row: tpnet, against: [no_attention, se, ese, cbam, ca, eca], metric: ap, test: ssdd}

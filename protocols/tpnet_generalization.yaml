@@ -66,6 +66,16 @@ tables:
     published: tpnet 7
     errata: ["FCOS's APm is printed as 72.5, and its two terms add up to 45.5."]
 
+data_table: Table 3. The data sets (the paper swaps the counts of SSDD and HRSID)
+
+claims:
+  - {says: TPNet has the highest AP on SAR-Ship-Dataset, row: tpnet, metric: ap, test: sar_ship}
+  - {says: TPNet has the highest AP50 on SAR-Ship-Dataset, row: tpnet, metric: ap50, test: sar_ship}
+  - {says: TPNet has the highest AP on SSDD with no fine-tuning, row: tpnet, metric: ap, test: ssdd}
+  - {says: TPNet takes 0.485 GFLOPs, row: tpnet, metric: macs_paddle, equals: 0.485}
+  - {says: TPNet has the fewest FLOPs, row: tpnet, metric: macs_paddle}
+  - {says: TPNet is the fastest, row: tpnet, metric: fps}
+
 assumptions:
   A14: >-
     The paper's score floor of 0.1, given for TPNet, holds for every model. At most 100 boxes an

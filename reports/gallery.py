@@ -1,10 +1,11 @@
 """Images with boxes on them. Kinds of box differ in line as well as in colour."""
 
 from collections.abc import Sequence
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+
+from reports.charts import Drawing
 
 STYLES = {  # Okabe and Ito's colours
     "ship": ("#56B4E9", "-"),
@@ -14,7 +15,8 @@ STYLES = {  # Okabe and Ito's colours
     "also in training": ("#D55E00", "-"),
     "shared pixels": ("#F0E442", "--"),
 }
-PANEL_INCHES = 2.4
+PANEL_INCHES = 2.3, 2.2
+MAX_BOXES = 500
 
 
 class Box(NamedTuple):
@@ -28,34 +30,23 @@ class Panel(NamedTuple):
     boxes: list[Box]
 
 
-def save_gallery(title: str, rows: Sequence[Sequence[Panel]], paths: Sequence[Path]) -> None:
-    from matplotlib.figure import Figure
-    from matplotlib.patches import Rectangle
+def gallery(rows: Sequence[Sequence[Panel]]) -> Drawing:
+    def draw(figure: Any, axes: list[Any]) -> None:
+        from matplotlib.patches import Rectangle
 
-    size = PANEL_INCHES * max(len(rows[0]), 3), PANEL_INCHES * len(rows) + 0.8
-    figure, legend = Figure(size, layout="constrained"), {}
-    for axes_row, row in zip(
-        figure.subplots(len(rows), len(rows[0]), squeeze=False), rows, strict=True
-    ):
-        for axes, (caption, pixels, boxes) in zip(axes_row, row, strict=True):
+        legend = {}
+        panels = (panel for row in rows for panel in row)
+        for plot, (caption, pixels, boxes) in zip(axes, panels, strict=True):
             extent = 0, pixels.shape[1], len(pixels), 0
-            axes.imshow(pixels, cmap="gray", vmin=0, vmax=255, extent=extent)
-            for (x, y, w, h), kind in boxes:
+            plot.imshow(pixels, cmap="gray", vmin=0, vmax=255, extent=extent)
+            for (x, y, w, h), kind in boxes[:MAX_BOXES]:
                 colour, line = STYLES[kind]
-                legend[kind] = axes.add_patch(
-                    Rectangle((x, y), w, h, fill=False, ec=colour, ls=line, lw=1.2)
-                )
-            axes.set_title(caption, fontsize=8, parse_math=False)
-            axes.set_axis_off()
-    figure.suptitle(title, fontsize=10, parse_math=False)
-    if legend:
-        figure.legend(
-            legend.values(),
-            legend,
-            loc="outside lower center",
-            ncols=len(legend),
-            facecolor="0.2",
-            labelcolor="white",
-        )
-    for path in paths:
-        figure.savefig(path, dpi=130)
+                outline = Rectangle((x, y), w, h, fill=False, ec=colour, ls=line, lw=1.2)
+                legend[kind] = plot.add_artist(outline)
+            plot.set_title(caption, fontsize=8)
+            plot.set_axis_off()
+        dark = {"facecolor": "0.1", "labelcolor": "white", "framealpha": 1}
+        if legend:
+            figure.legend(legend.values(), legend, loc="outside lower center", ncols=3, **dark)
+
+    return Drawing(len(rows), len(rows[0]), draw, PANEL_INCHES)

@@ -1,30 +1,35 @@
-"""Tables as Markdown."""
+"""A report's verdicts and tables as Markdown."""
 
 import re
 from collections.abc import Iterable
 
-from reports.table import Report, Table
+from reports.table import Report, Table, flagged
 
 
 def markdown_text(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&$~#]", r"\\\g<0>", " ".join(text.split()))
+    indent = "&emsp;" * text.startswith(" ")
+    return indent + re.sub(r"[\\`*_\[\]<>|&$~#]", r"\\\g<0>", " ".join(text.split()))
 
 
 def markdown_row(cells: Iterable[str]) -> str:
-    return f"| {' | '.join(map(markdown_text, cells))} |"
+    return _joined(map(markdown_text, cells))
+
+
+def _joined(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
 
 
 def _table(table: Table) -> str:
-    lines = [
-        f"## {markdown_text(table.flagged_title)}",
-        "",
-        markdown_row(["Test", *table.headings]),
-    ]
+    lines = [f"## {markdown_text(table.flagged_title)}", "", markdown_row(["", *table.headings])]
     lines.append("|:--|:--|" + "--:|" * (len(table.headings) - 1))
-    for caption, rows in table.sections:
-        lines += [markdown_row(["" if at else caption, *row]) for at, row in enumerate(rows)]
+    for caption, rows in table.marked(markdown_text, "**{}**".format):
+        lines += [_joined(["" if at else caption, *row]) for at, row in enumerate(rows)]
     return "\n".join([*lines, "", *(f"- {markdown_text(note)}" for note in table.footnotes), ""])
 
 
 def markdown(report: Report) -> str:
-    return "\n".join([f"# {markdown_text(report.title)}\n", *map(_table, report.tables)])
+    lines = [f"# {markdown_text(flagged(report.title, report.flags))}", ""]
+    if report.findings:
+        lines += ["| Claim | Verdict | Reason | Basis |", "|:--|:--|:--|:--|"]
+        lines += [markdown_row([f.claim, f.verdict, f.reason, f.basis]) for f in report.findings]
+    return "\n".join([*lines, "", *map(_table, report.tables)])

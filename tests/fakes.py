@@ -39,7 +39,7 @@ def pictures(count, width=80, height=64):
 def write_images(folder, images, suffix=".png"):
     folder.mkdir(parents=True, exist_ok=True)
     for name, (pixels, _) in images.items():
-        Image.fromarray(pixels).save(folder / f"{name}{suffix}")
+        Image.fromarray(pixels).save(folder / f"{name}{suffix}", quality=95)
 
 
 def voc_xml(width, height, boxes, labels=()):

@@ -5,6 +5,7 @@ about: >-
   No code by its authors was found, so this is rebuilt from the paper's text and fitted to its
   printed parameter counts.
 module: detectors.lpffnet.detector
+named_layers: true
 model:
   type: LPFFNet
   plbnet: true # these four are the switches of Table 3

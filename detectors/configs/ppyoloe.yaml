@@ -2,6 +2,7 @@ title: PP-YOLOE
 origin: port
 about: Xu et al. 2022 (arXiv:2203.16250), as PaddleDetection 2.6 configures it.
 module: detectors.ppyolo.anchor_free
+named_layers: true
 sizes: [s, m, l, x]
 reference: # with one class
   source: PaddleDetection 2.6

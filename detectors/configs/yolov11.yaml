@@ -2,6 +2,7 @@ title: YOLOv11
 origin: port
 about: YOLO11, Ultralytics 2024.
 module: detectors.yolo.v11
+named_layers: true
 sizes: [n, s, m, l, x]
 reference: # with one class
   source: Ultralytics 8.4.190

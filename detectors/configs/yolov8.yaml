@@ -2,6 +2,7 @@ title: YOLOv8
 origin: port
 about: Ultralytics 2023.
 module: detectors.yolo.v8
+named_layers: true
 sizes: [n, s, m, l, x]
 reference: # with one class
   source: Ultralytics 8.4.190

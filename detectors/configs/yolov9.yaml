@@ -3,6 +3,7 @@ origin: port
 about: >-
   Wang et al. 2024 (arXiv:2402.13616): YOLOv9-C, with its training-only auxiliary branch.
 module: detectors.yolo.v9
+named_layers: true
 reference: # with one class
   source: WongKinYiu/yolov9
   check: same outputs and losses

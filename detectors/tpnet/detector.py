@@ -1,5 +1,6 @@
 """TPNet whole (Section 2.7), registered in MMDetection."""
 
+import math
 from typing import Any
 
 import msgspec
@@ -57,6 +58,12 @@ class TPNet(ShipDetector):
             logits = at_cells(maps.quality_logits, cells)[:, 0]
             losses["loss_rsb"] = quality_loss(logits, stages[-1], truth)
         return losses
+
+    def target_map(self, boxes_xyxy: Tensor, height: int, width: int) -> Tensor:
+        """The centre label of images of that size (the paper's Fig. 8)."""
+        stride = self.settings.stride
+        cells = math.ceil(height / stride), math.ceil(width / stride)
+        return ship_labels(boxes_xyxy / stride, *cells, self.settings.centre_label).amax(dim=1)
 
     def candidates(self, images: Tensor, score_floor: float) -> list[tuple[Tensor, Tensor]]:
         maps = self.head(self.extract_feat(images))

@@ -39,7 +39,8 @@ class Command:
                     f"See:  harness {name} --help",
                 )
             if not equals:
-                key, text = next((k for k in self._required() if k not in texts), ""), word
+                first = list(inspect.signature(self.function).parameters)[:1]
+                key, text = next((k for k in self._required() or first if k not in texts), ""), word
             if not key or not text:
                 raise InputError(f'"{word}" is not key=value.', f"See:  harness {name} --help")
             if key in texts:

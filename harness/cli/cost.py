@@ -12,6 +12,8 @@ COUNTS = {
 
 
 def text(result: Result) -> str:
+    if "rows" in result:
+        return "\n\n".join(map(text, result["rows"]))
     lines = ["{model} at {size} x {size}: {label}".format_map(result)]
     lines += aligned([[caption, f"{result[key]:,}"] for key, caption in COUNTS.items()])
     if result["uncounted"]:

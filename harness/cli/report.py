@@ -13,7 +13,11 @@ def text(result: Result) -> str:
     more = " (it also sets these tables beside the paper's)" * any(
         t.view == "published" for t in tables
     )
-    return f"{terminal(main)}\n\nReport{more}: {result['report']}"
+    claims = "".join(
+        "\n{verdict:>13}: {claim} ({reason})".format_map(each) for each in result["claims"]
+    )
+    heading = "\n\nClaims" * bool(claims)
+    return f"{terminal(main)}{heading}{claims}\n\nReport{more}: {result['report']}"
 
 
 COMMAND = Command(report, text, passes_on_to=open_study)

@@ -15,7 +15,8 @@ from harness.store.identity import digest
 from harness.store.places import runs_folder
 from protocols.errors import InputError
 from protocols.schema import Seed
-from reports.gallery import Box, Panel, save_gallery
+from reports.charts import save
+from reports.gallery import Box, Panel, gallery
 
 DRAWN = 6
 
@@ -55,7 +56,12 @@ def data_leakage(
         picture = runs_folder() / "leakage" / f"{Path(name).name}-{digest(pairs)[:8]}.png"
         with whole(picture) as beside:
             rows = [list(row) for row in zip(*(_panels(*each) for each in drawn), strict=True)]
-            save_gallery("The test images that share most with a training image", rows, [beside])
+            save(
+                "Test images, above the training images that they repeat",
+                "",
+                gallery(rows),
+                [beside],
+            )
     return {**summary(test, findings), "pairs": pairs, "picture": picture and str(picture)}
 
 

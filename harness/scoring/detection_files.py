@@ -62,7 +62,7 @@ def _read_yolo(folder: Path, images: Sequence[Image]) -> list[Result]:
 
 
 def _read_csv(path: Path) -> list[Result]:
-    """The header is the first line that names a score. It tells the separator and the form."""
+    """The header is the first line that names a score. It tells the separator."""
     lines = read_text(path).splitlines()
     headers = (
         at

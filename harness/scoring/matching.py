@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from harness.data.dataset import Image
+from harness.data.dataset import Image, Ship
 from harness.scoring.detections import Detections
 from protocols.schema import Convention, Scoring
 
@@ -20,8 +20,8 @@ class Matches:
     """Detections stand best first. `hit` and `ignored` are (size ranges, IOUS, detections)."""
 
     convention: Convention
-    image: np.ndarray
-    scores: np.ndarray
+    found: Detections
+    ship: np.ndarray  # the one that each detection found at IoU 0.5, if it is a hit
     hit: np.ndarray
     ignored: np.ndarray
     ships: np.ndarray  # how many count, in each size range and image
@@ -44,9 +44,7 @@ def match(
     only: np.ndarray | None = None,
 ) -> Matches:
     """`only` marks the ships that count. A detection of another is neither a hit nor false."""
-    ships = [ship for image in images for ship in image.ships]
-    boxes = np.array([ship.box_xywh for ship in ships]).reshape(-1, 4)
-    crowd = np.array([ship.crowd for ship in ships], bool)
+    ships, boxes, crowd, first_ship = _as_arrays(images)
     area_px = boxes[:, 2] * boxes[:, 3]
     if scoring.area == "file":
         stated = np.array([ship.area_px for ship in ships], float)
@@ -57,14 +55,15 @@ def match(
     rank = _rank_in_group(found.image)
     found = found.take(rank < scoring.max_detections)
 
-    first_ship = np.cumsum([0, *(len(image.ships) for image in images)])
-    pairs = _overlapping(found, boxes, crowd, first_ship)
-    if scoring.convention == "yolo":
+    pairs = _overlapping(found, boxes, crowd, first_ship, IOUS[0])
+    if scoring.convention == "yolo":  # a detection gets no second choice if its best ship is taken
         pairs = _closest(pairs)
     hit = np.zeros((len(SIZES), len(IOUS), len(found.scores)), bool)
     outside = ~_in_size_ranges(found.boxes_xywh[:, 2] * found.boxes_xywh[:, 3])
     ignored = np.repeat(outside[:, None], len(IOUS), axis=1)
-    for rows, matched, counts in _assign(pairs, found.image, counted, crowd):
+    ship = np.full(len(found.scores), -1)
+    for rows, matched, counts, chosen in _assign(pairs, found.image, counted, crowd):
+        ship[rows] = chosen
         hit[..., rows] = matched & counts
         ignored[..., rows] = np.where(matched, ~counts, ignored[..., rows])
 
@@ -72,8 +71,26 @@ def match(
     limited = int((rank == scoring.max_detections).sum())
     hit, ignored = hit.take(order, axis=2), ignored.take(order, axis=2)
     per_image = np.diff(np.pad(counted.cumsum(axis=1), ((0, 0), (1, 0)))[:, first_ship])
-    image, scores = found.image[order], found.scores[order]
-    return Matches(scoring.convention, image, scores, hit, ignored, per_image, limited)
+    found, ship = found.take(order), ship[order]
+    return Matches(scoring.convention, found, ship, hit, ignored, per_image, limited)
+
+
+def nearest_ships(
+    images: Sequence[Image], found: Detections, least_iou: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The ship that each detection overlaps most, and the IoU; -1 and 0 below `least_iou`."""
+    pairs = _closest(_overlapping(found, *_as_arrays(images)[1:], least_iou))
+    ship, iou = np.full(len(found.scores), -1), np.zeros(len(found.scores))
+    ship[pairs.detection], iou[pairs.detection] = pairs.ship, pairs.iou
+    return ship, iou
+
+
+def _as_arrays(images: Sequence[Image]) -> tuple[list[Ship], np.ndarray, np.ndarray, np.ndarray]:
+    """Every ship, its box, whether it is a crowd, and where each image's ships begin."""
+    ships = [ship for image in images for ship in image.ships]
+    boxes = np.array([ship.box_xywh for ship in ships]).reshape(-1, 4)
+    crowd = np.array([ship.crowd for ship in ships], bool)
+    return ships, boxes, crowd, np.cumsum([0, *(len(image.ships) for image in images)])
 
 
 def _in_size_ranges(area_px: np.ndarray) -> np.ndarray:
@@ -86,7 +103,11 @@ def _rank_in_group(groups: np.ndarray) -> np.ndarray:
 
 
 def _overlapping(
-    found: Detections, boxes: np.ndarray, crowd: np.ndarray, first_ship: np.ndarray
+    found: Detections,
+    boxes: np.ndarray,
+    crowd: np.ndarray,
+    first_ship: np.ndarray,
+    least_iou: float,
 ) -> _Pairs:
     per_detection = np.diff(first_ship)[found.image]
     ends = np.cumsum(per_detection)
@@ -98,13 +119,13 @@ def _overlapping(
         starts = first_ship[found.image[rows]] - (np.cumsum(counts) - counts)
         ship = np.repeat(starts, counts) + np.arange(len(detection))
         iou = _iou(found.boxes_xywh.take(detection, 0), boxes.take(ship, 0), crowd[ship])
-        near = iou >= IOUS[0]
+        near = iou >= least_iou
         pieces.append((detection[near], ship[near], iou[near]))
     return _Pairs(*map(np.concatenate, zip(*pieces, strict=True)))
 
 
 def _closest(pairs: _Pairs) -> _Pairs:
-    """YOLOv9 lets a detection have only the ship that it overlaps most, even if that is taken."""
+    """Each detection's pair of the highest IoU."""
     order = np.lexsort((-pairs.iou, pairs.detection))
     best = order[_rank_in_group(pairs.detection[order]) == 0]
     return _Pairs(pairs.detection[best], pairs.ship[best], pairs.iou[best])
@@ -122,11 +143,11 @@ def _iou(found: np.ndarray, ships: np.ndarray, crowd: np.ndarray) -> np.ndarray:
 
 def _assign(
     pairs: _Pairs, image: np.ndarray, counted: np.ndarray, crowd: np.ndarray
-) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+) -> Iterator[tuple[np.ndarray, ...]]:
     """COCO's rule: by falling score, a detection takes the free ship that it overlaps most, and
     prefers one that counts. In each turn, every image's next detection chooses.
 
-    Yields those detections, whether each matched, and whether its ship counts.
+    Yields those detections, whether each matched, whether its ship counts, and its ship at 0.5.
     """
     choosers, chooser_of_pair = np.unique(pairs.detection, return_inverse=True)
     turn = _rank_in_group(image[choosers])[chooser_of_pair]
@@ -144,4 +165,4 @@ def _assign(
         size, iou, _ = matched.nonzero()
         chosen = ship[best[matched] % len(now)]
         taken[size, iou, chosen] = ~crowd[chosen]
-        yield rows, matched, best >= len(now)
+        yield rows, matched, best >= len(now), ship[best[0, 0] % len(now)]

@@ -34,7 +34,7 @@ def measure(matches: Matches, threshold: float | None) -> Metrics:
     ap50, ap75 = (None, None) if every is None else (float(every[0]), float(every[5]))
 
     counted, ships = ~matches.ignored[0, 0], int(matches.ships[0].sum())
-    scores, hits = matches.scores[counted], matches.hit[0, 0, counted]
+    scores, hits = matches.found.scores[counted], matches.hit[0, 0, counted]
     if threshold is None and len(scores) and ships and matches.convention != "coco":
         point = _smoothed_best_point(scores, hits, ships)
     else:
@@ -43,13 +43,27 @@ def measure(matches: Matches, threshold: float | None) -> Metrics:
 
 
 def _average_precisions(matches: Matches, size: int) -> np.ndarray | None:
-    ships, areas = int(matches.ships[size].sum()), []
-    for hit, ignored in zip(matches.hit[size], matches.ignored[size], strict=True) if ships else ():
-        hits = hit[~ignored]
-        at = np.flatnonzero(hits)
-        before, false = at - np.arange(len(at)), len(hits) - len(at)
-        areas.append(average_precision(before, false, ships, matches.convention))
-    return np.array(areas) if ships else None
+    ships = int(matches.ships[size].sum())
+    rows = zip(matches.hit[size], matches.ignored[size], strict=True)
+    areas = (ap_of_hits(hit[~ignored], ships, matches.convention) for hit, ignored in rows)
+    return np.fromiter(areas, float) if ships else None
+
+
+def ap_of_hits(hits: np.ndarray, ships: int, convention: Convention) -> float:
+    """From whether each detection, best first, is a hit."""
+    at = np.flatnonzero(hits)
+    return average_precision(at - np.arange(len(at)), len(hits) - len(at), ships, convention)
+
+
+def precision_curve(matches: Matches) -> np.ndarray:
+    """At IoU 0.5 and each of RECALLS."""
+    hits = matches.hit[0, 0, ~matches.ignored[0, 0]]
+    return _at_recalls(*_curve(hits, max(int(matches.ships[0].sum()), 1)))
+
+
+def _at_recalls(recall: np.ndarray, precision: np.ndarray) -> np.ndarray:
+    """The best precision at each of RECALLS or beyond."""
+    return np.append(_envelope(precision), 0)[np.searchsorted(recall, RECALLS)]
 
 
 def average_precision(before: np.ndarray, false: int, ships: int, convention: Convention) -> float:
@@ -62,7 +76,7 @@ def average_precision(before: np.ndarray, false: int, ships: int, convention: Co
     found = np.arange(1, len(before) + 1)
     recall, precision = found / ships, found / (found + before)
     if convention == "coco":
-        return float(np.append(_envelope(precision), 0)[np.searchsorted(recall, RECALLS)].mean())
+        return float(_at_recalls(recall, precision).mean())
     # The curve joins each hit to the last detection before the next one.
     sunk = found / (found + np.append(before[1:], false))
     points = np.c_[precision, sunk].ravel()

@@ -53,14 +53,14 @@ def _average_precisions(
     gaps = np.searchsorted(others, np.flatnonzero(false))
     ones = np.ones(len(gaps), np.int32)
     false_in_gap = csr_array(
-        (ones, (gaps, matches.image[false])), (len(others) + 1, weights.shape[1])
+        (ones, (gaps, matches.found.image[false])), (len(others) + 1, weights.shape[1])
     )
     hits = [np.flatnonzero(row) for row in hit[:, others]]
     misses = ~(hit | ignored)[:, others]
     for chunk in np.split(weights, range(CHUNK, len(weights), CHUNK)):
         falses = np.cumsum((false_in_gap @ chunk.T).T, axis=1)
         for weight, false_before in zip(chunk, np.ascontiguousarray(falses), strict=True):
-            ships, copies = int(weight @ matches.ships[size]), weight[matches.image[others]]
+            ships, copies = int(weight @ matches.ships[size]), weight[matches.found.image[others]]
             total = 0.0
             for at, miss in zip(hits, misses, strict=True) if ships else ():
                 wrong = false_before + np.cumsum(np.append(copies * miss, 0))
@@ -73,10 +73,10 @@ def _at_threshold(
     matches: Matches, weights: np.ndarray, metric: Accuracy, threshold: float | None
 ) -> np.ndarray:
     kept = ~matches.ignored[0, 0] & (
-        matches.scores >= (-np.inf if threshold is None else threshold)
+        matches.found.scores >= (-np.inf if threshold is None else threshold)
     )
     found, claimed = (
-        weights @ np.bincount(matches.image[rows], minlength=weights.shape[1])
+        weights @ np.bincount(matches.found.image[rows], minlength=weights.shape[1])
         for rows in (kept & matches.hit[0, 0], kept)
     )
     ships = weights @ matches.ships[0]

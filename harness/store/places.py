@@ -6,6 +6,7 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 WEIGHTS, CHECKPOINT, DETECTIONS = "weights.pt", "checkpoint.pt", "detections.npz"
+CURVES, TARGETS = "curves.json", "targets.npz"
 
 
 def _home() -> Path | None:

@@ -16,7 +16,7 @@ from harness.store.identity import digest
 from harness.store.places import runs_folder
 
 LOCK = "lock"
-Kind = Literal["training", "prediction", "score", "size", "timing", "leakage"]
+Kind = Literal["training", "prediction", "score", "size", "timing", "leakage", "sample", "targets"]
 State = Literal["done", "failed", "started", "missing"]
 
 

@@ -10,7 +10,8 @@ from harness.scoring.resampling import draw
 from harness.scoring.verdict import Sample, sample_of
 from harness.store.files import Versioned
 from harness.store.identity import digest
-from harness.study.jobs import Jobs, size_job
+from harness.study.cost import stored_size
+from harness.study.jobs import Jobs
 from harness.study.models import Model, is_file, resolve_model
 from harness.study.results import outcome
 from harness.study.run import Runner
@@ -89,12 +90,7 @@ def measure_models(gate: Gate, folder: Path) -> tuple[Baseline, list[Model]]:
 
 
 def _costs(model: Model, gate: Gate) -> dict[str, Any]:
-    job = size_job(model, gate.size)
-    if (size := job.result()) is None:
-        from harness.engine.counting import size_of
-        from harness.study.worker import build_or_refuse
-
-        job.write("done", size := size_of(build_or_refuse(model), gate.size))
+    size = stored_size(model, gate.size)
     timed_again = "latency_ms" in gate.max_rise and not model.modules
     config = {"config": model.config, "only_side": model.entry.only_side}
     return {

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from harness.study.models import Model
 from harness.study.results import Outcome, Results
-from protocols.schema import SCORES
+from protocols.schema import ERRORS, SCORES
 
 
 class Column(NamedTuple):
@@ -23,6 +23,13 @@ COLUMNS = {
     "ap_large": Column("APl"),
     "ap_leaked": Column("AP leaked"),
     "ap_unseen": Column("AP unseen"),
+    "ap_inshore": Column("AP inshore"),
+    "ap_offshore": Column("AP offshore"),
+    "missed": Column("Missed", 1, 0),
+    "background": Column("Background", 1, 0),
+    "poor_box": Column("Poor box", 1, 0),
+    "duplicate": Column("Duplicate", 1, 0),
+    **{f"{kind}_cost": Column(f"{kind.replace('_', ' ').capitalize()} costs") for kind in ERRORS},
     "precision": Column("P"),
     "recall": Column("R"),
     "f1": Column("F1"),

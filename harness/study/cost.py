@@ -1,13 +1,17 @@
 """One model's size and speed, outside any study."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from harness.engine.blueprint import Blueprint
 from harness.study.devices import choose_device
-from harness.study.models import resolve_model
+from harness.study.jobs import size_job
+from harness.study.models import Model, resolve_model
+from harness.study.study import open_study
+from protocols.errors import InputError
 from protocols.recipe import Side
 from protocols.schema import Row
 from protocols.typed import typed
@@ -17,33 +21,50 @@ NO_DETECTION = 1.0  # a floor that nothing passes, as what untrained weights fin
 
 
 def cost(
-    model: str, *, size: Side = 256, timing: bool = True, device: str = "auto", **settings: Any
+    model: str | None = None,
+    *,
+    protocol: str | Path | None = None,
+    size: Side = 256,
+    timing: bool = True,
+    device: str = "auto",
+    **settings: Any,
 ) -> dict[str, Any]:
     """Count a model's parameters and MACs, and time it with untrained weights.
 
     model: a name from `harness list`, an MMDetection config, or a variant's file
+    protocol: in its place, counts every row of a protocol for its report, with no data
     size: the side of the square input, a multiple of 32
     timing: false skips the speed
     device: auto, cpu, cuda or cuda:1
 
     Any key of the model can be set too: expansion=2
     """
-    resolved, size = resolve_model(model, Row(model, set=settings)), typed(size, Side, "size")
-    device = choose_device(device)
-    from harness.engine.counting import size_of
-    from harness.study.worker import build_or_refuse
-
-    counts = size_of(build_or_refuse(resolved), size)
-    result = {
-        "model": model,
-        "label": resolved.label,
-        "size": resolved.entry.only_side or size,
-        **counts,
-    }
+    if (model is None) == (protocol is None):
+        raise InputError("cost needs either model= or protocol=.", "See:  harness cost --help")
+    if protocol is not None:
+        study = open_study(protocol, **{**settings, "needs_data": False})
+        return {"rows": [_sized(each, study.protocol.cost_size) for each in study.models]}
+    resolved = resolve_model(str(model), Row(str(model), set=settings))
+    device, result = choose_device(device), _sized(resolved, typed(size, Side, "size"))
     if not timing:
-        return {**result, "latency_ms": None, "fps": None}
-    speed = time_untrained({model: resolved.blueprint}, size, device)[model]
+        return result
+    speed = time_untrained({"": resolved.blueprint}, size, device)[""]
     return {**result, **speed, "weights": "untrained"}
+
+
+def _sized(model: Model, side: int) -> dict[str, Any]:
+    about = {"model": model.name, "label": model.label, "size": model.entry.only_side or side}
+    return {**about, **stored_size(model, side), "latency_ms": None, "fps": None}
+
+
+def stored_size(model: Model, side: int) -> dict[str, Any]:
+    job = size_job(model, side)
+    if (size := job.result()) is None:
+        from harness.engine.counting import size_of
+        from harness.study.worker import build_or_refuse
+
+        job.write("done", size := size_of(build_or_refuse(model), side))
+    return size
 
 
 def time_untrained(

@@ -18,7 +18,7 @@ from protocols.rules import validation_test
 TRAINING_CODE = ("harness.engine.train",)
 PREDICTION_CODE = ("harness.engine.predict",)
 SCORING_CODE = ("harness.scoring.metrics",)
-TIMED_IMAGES = 16
+TIMED_IMAGES = PICTURED_AMONG = 16
 
 
 def size_job(model: Model, side: int) -> Job:
@@ -37,6 +37,10 @@ class Jobs:
         self.study, self.protocol = study, study.protocol
         self._train_data = content_digest(study.train_images)
         self._test_data = {name: content_digest(each) for name, each in study.test_images.items()}
+        self._shores = {
+            name: digest({shore: sorted(names) for shore, names in study.shores(name).items()})
+            for name in study.test_images
+        }
         self.validation = validation_test(self.protocol)
         self.runs = [(model, seed) for seed in self.protocol.seeds for model in study.models]
         self._trainings = {(m.name, seed): self._training(m, seed) for m, seed in self.runs}
@@ -45,6 +49,24 @@ class Jobs:
     def tests(self) -> list[str]:
         """Validation comes first, as it may set the others' threshold."""
         return sorted(self.protocol.tests, key=lambda name: name != self.validation)
+
+    @cached_property
+    def final_tests(self) -> list[str]:
+        return [name for name in self.tests if name != self.validation] or self.tests
+
+    @cached_property
+    def pictured_image(self) -> Image:
+        """Of the first training images, the one with the most ships."""
+        first = self.study.train_images[:PICTURED_AMONG]
+        return max(first, key=lambda image: len(image.ships), default=Image("", []))
+
+    def targets(self) -> tuple[Model, Job] | None:
+        """For the first model that can draw what it is trained to output."""
+        for model in (each for each in self.study.models if each.entry.has_target_map):
+            inputs = {"model": model.identity, "image": content_digest([self.pictured_image])}
+            code = code_digest("harness.engine.targets", *model.code)
+            return model, Job("targets", inputs, code, {"model": model.name})
+        return None
 
     def training(self, model: Model, seed: int) -> Job:
         return self._trainings[model.name, seed]
@@ -85,7 +107,7 @@ class Jobs:
     def score(self, model: Model, seed: int, test: str) -> Job:
         prediction = self.prediction(model, seed, test)
         inputs = {"prediction": prediction.id, "scoring": to_builtins(self.protocol.scoring)}
-        inputs["leakage"] = self.leakage(test).id
+        inputs |= {"leakage": self.leakage(test).id, "shores": self._shores[test]}
         if source := self.threshold_source(test):
             inputs["threshold_of"] = self.score(model, seed, source).id
         return Job(
@@ -113,8 +135,7 @@ class Jobs:
         return list(first.values())
 
     def timed_images(self) -> list[Image]:
-        test = next((name for name in self.tests if name != self.validation), self.tests[0])
-        return self.study.test_images[test][:TIMED_IMAGES]
+        return self.study.test_images[self.final_tests[0]][:TIMED_IMAGES]
 
     def timing(self) -> Job:
         timed = self.timed()

@@ -1,6 +1,6 @@
 """Where a number came from: its data, its recipe and its model. Every output carries these."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from harness.data.editions import edition, title
 from harness.study.jobs import Jobs
@@ -10,14 +10,16 @@ from harness.study.study import Study
 CONVENTIONS = {"coco": "COCO's", "yolo": "YOLOv9's", "ultralytics": "Ultralytics 8.4's"}
 
 
-def flags(jobs: Jobs, tests: Iterable[str]) -> list[str]:
+def flags(jobs: Jobs, tests: Sequence[str]) -> list[str]:
     """The short warnings that stand in a table's title."""
     study, protocol = jobs.study, jobs.protocol
     simulated = protocol.data == "simulated"
     whole = all(edition(name, study.datasets[name])[1] for name in _datasets(study, tests))
+    missing = not all(study.datasets[name].images for name in _datasets(study, tests))
     raised = {
         "SIMULATED DATA": simulated,
-        "PARTIAL DATA": not simulated and not whole,
+        "NO DATA": missing,
+        "PARTIAL DATA": not (simulated or missing or whole),
         "SMOKE TEST": protocol.budget == "smoke",
         "SHORTENED SCHEDULE": protocol.budget not in ("smoke", 1),
         "CHANGED PROTOCOL": bool(study.source.changes),
@@ -31,7 +33,7 @@ def data_label(study: Study, tests: Iterable[str]) -> str:
         dataset = study.datasets[name]
         if study.protocol.data == "simulated":
             return f"simulated ({len(dataset.images):,} images)"
-        return edition(name, dataset)[0]
+        return edition(name, dataset)[0] if dataset.images else "not registered"
 
     return "; ".join(f"{title(name)}: {words(name)}" for name in _datasets(study, tests))
 
@@ -49,6 +51,8 @@ def recipe_label(study: Study) -> str:
         label += ", cut to a smoke test that proves only the wiring"
     elif budget != 1:
         label += f", shortened to {budget:g} of its schedule"
+    if not study.train_images:
+        return label
     train, pretrained = study.protocol.train, any(each.pretrained for each in study.models)
     return (
         f"{label}: {recipe.schedule.length:,} steps of {recipe.batch * recipe.accumulate} on "

@@ -153,6 +153,11 @@ def _amended(
     """A key must be in the config already, unless a "+" before it says that it is new."""
     known, settings = flatten(model.config), flatten(changes)
     for key in settings:
+        if key.startswith(LAYER_EDITS) and not model.entry.named_layers:
+            raise InputError(
+                f"{where} edits a layer, and {model.entry.title} has no named layers.",
+                "Use `set` on its keys, which `harness show` lists.",
+            )
         new = key.startswith(("+", *LAYER_EDITS))
         if not (new or any(f"{each}.".startswith(f"{key}.") for each in known)):
             raise unknown("key", key, known, f"the model {where}")

@@ -1,5 +1,6 @@
 """A study's report, from its stored records alone."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -7,21 +8,25 @@ from msgspec import json, to_builtins
 
 from harness.store.environment import environment
 from harness.store.files import whole
-from harness.store.identity import digest
+from harness.store.identity import code_digest, digest
 from harness.store.places import runs_folder
+from harness.study import labels
+from harness.study.claims import findings
 from harness.study.jobs import Jobs
 from harness.study.results import Results
 from harness.study.study import Study, open_study
 from harness.study.tables import build_tables
+from reports.latex import latex
 from reports.markdown import markdown
-from reports.page import page
-from reports.spreadsheet import spreadsheet
-from reports.table import Report
+from reports.spreadsheet import spreadsheet, table_rows
+from reports.table import Report, flagged
+
+CHART_CODE = ("harness.study.charts", "harness.study.galleries", "reports.page")
 
 
 def report(protocol: str | Path, **settings: Any) -> dict[str, Any]:
     """Write the report of what is stored. It trains nothing, and needs no torch."""
-    return write_report(Jobs(open_study(protocol, **settings)))
+    return write_report(Jobs(open_study(protocol, **{**settings, "needs_data": False})))
 
 
 def write_report(jobs: Jobs) -> dict[str, Any]:
@@ -30,28 +35,63 @@ def write_report(jobs: Jobs) -> dict[str, Any]:
     content = Report(
         title=study.protocol.title,
         paper=study.source.paper,
+        flags=labels.flags(jobs, jobs.tests),
+        labels=results.labels(study.models, jobs.tests),
+        findings=findings(results),
         tables=build_tables(results),
         assumptions=_assumptions(study),
         environment=environment(),
     )
-    lists = {"train": study.train_images} | {f"test_{k}": v for k, v in study.test_images.items()}
+    files = _texts(results, content)
+    pictured = (targets := jobs.targets()) and targets[1].state()
+    name = digest([files, pictured, code_digest(*CHART_CODE)])[:8]
+    folder = runs_folder() / "reports" / f"{study.source.name}-{name}"
+    if not folder.exists():
+        from reports.page import page
+
+        with whole(folder) as beside:
+            files["index.html"] = page(content, _draw(results, beside / "charts"))
+            for name, text in files.items():
+                (beside / name).parent.mkdir(parents=True, exist_ok=True)
+                (beside / name).write_text(text, encoding="utf-8", newline="")
+    tables, claims = to_builtins(content.tables), to_builtins(content.findings)
+    return {"report": str(folder), "tables": tables, "claims": claims}
+
+
+def _texts(results: Results, content: Report) -> dict[str, str]:
+    study = results.jobs.study
     files = {
         "results.csv": spreadsheet(results.rows()),
         "tables.md": markdown(content),
-        "index.html": page(content),
+        "report.json": json.format(json.encode(content).decode()),
         "protocol.json": json.format(json.encode(study.protocol).decode()),
-        **{
-            f"splits/{name}.txt": "".join(f"{image.name}\n" for image in images)
-            for name, images in lists.items()
-        },
     }
-    folder = runs_folder() / "reports" / f"{study.source.name}-{digest(files)[:8]}"
-    if not folder.exists():
-        with whole(folder) as beside:
-            (beside / "splits").mkdir(parents=True)
-            for name, text in files.items():
-                (beside / name).write_text(text, encoding="utf-8", newline="")
-    return {"report": str(folder), "tables": to_builtins(content.tables)}
+    for number, table in enumerate(content.tables, start=1):
+        words = re.sub(r"\W+", "_", table.title.lower(), flags=re.ASCII).strip("_")[:70]
+        files[f"tables/{number:02}_{words}.tex"] = latex(table)
+        files[f"tables/{number:02}_{words}.csv"] = spreadsheet(table_rows(table))
+    lists = {"train": study.train_images} | {f"test_{k}": v for k, v in study.test_images.items()}
+    for name, images in lists.items():
+        files[f"splits/{name}.txt"] = "".join(f"{image.name}\n" for image in images)
+    return files
+
+
+def _draw(results: Results, folder: Path) -> list[tuple[str, Path]]:
+    from harness.study.charts import study_charts
+    from harness.study.galleries import study_galleries
+    from reports.charts import save
+
+    jobs, pictures = results.jobs, []
+    folder.mkdir(parents=True)
+    for chart in (*study_charts(results), *study_galleries(results)):
+        tests = chart.tests or jobs.tests
+        title = flagged(chart.title, labels.flags(jobs, tests))
+        said = results.labels(jobs.study.models, tests)
+        footer = " ".join(f"{key}: {said[key]}." for key in ("Data", "Recipe", "Models"))
+        paths = [folder / f"{chart.name}.{suffix}" for suffix in ("png", "pdf")]
+        save(title, footer, chart.drawing, paths)
+        pictures.append((title, paths[0]))
+    return pictures
 
 
 def _assumptions(study: Study) -> dict[str, dict[str, str]]:

@@ -1,8 +1,11 @@
 """Gathers a study's stored records into one tidy table."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
+from harness.data.editions import title
 from harness.store.records import Job
 from harness.study import labels
 from harness.study.jobs import Jobs
@@ -12,6 +15,10 @@ from protocols.schema import SCORES, Cost
 
 Status = Literal["done", "failed", "not run"]
 SPEED = ("latency_ms", "fps", "latency_iqr_ms", "network_ms")
+LEAKS = (
+    ": training has seen {leaked_images:,} of {images:,} images and {leaked_ships:,} of {ships:,} "
+    "ships ({not_measurable:,} images not measurable)"
+)
 LEAKAGE = ("images", "ships", "leaked_images", "leaked_ships", "not_measurable")
 SIZE = tuple(metric for metric in get_args(Cost) if metric not in SPEED)
 
@@ -61,6 +68,26 @@ class Results:
 
     def cost(self, model: Model, metric: str) -> Outcome:
         return (self.speed if metric in SPEED else self.size)[model.name]
+
+    def labels(self, models: Sequence[Model], tests: Sequence[str]) -> dict[str, str]:
+        study, origins = self.jobs.study, defaultdict(list)
+        for model in models:
+            origins[labels.model_label(self.jobs, model)].append(model.title)
+        distinct = {
+            (spec.dataset, spec.part): t for t in tests if (spec := study.protocol.tests[t])
+        }
+        leaks = [
+            f"{title(dataset)} {part}".removesuffix(" all") + LEAKS.format_map(self.leakage[test])
+            for (dataset, part), test in distinct.items()
+            if study.train_images and study.test_images[test]
+        ]
+        return {
+            "Data": labels.data_label(study, tests),
+            "Recipe": labels.recipe_label(study),
+            "Models": "; ".join(f"{', '.join(names)}: {how}" for how, names in origins.items()),
+            "Leakage": "; ".join(leaks) or "not measured",
+            "Scoring": labels.scoring_label(study),
+        }
 
     def rows(self) -> list[dict[str, Any]]:
         """One for each number. Costs have no test and no seed."""

@@ -56,6 +56,9 @@ class Runner:
                 (training.folder / CHECKPOINT).unlink(missing_ok=True)
                 self.reused.add(training.id)
                 self._test(model, seed)
+        if pictured := jobs.targets():
+            model, job = pictured
+            self._do(job, lambda: self.worker.draw_targets(model, job.folder))
         if timing and jobs.timed():
             self._do(jobs.timing(), lambda: self.worker.time())
 

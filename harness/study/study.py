@@ -37,6 +37,14 @@ class Study:
     def protocol(self) -> Protocol:
         return self.source.protocol
 
+    def shores(self, test: str) -> dict[str, set[str]]:
+        """The images that the test's data set lists as inshore, and as offshore."""
+        parts = self.datasets[self.protocol.tests[test].dataset].parts
+        return {
+            shore: {name for part, names in parts.items() if part.endswith(shore) for name in names}
+            for shore in ("inshore", "offshore")
+        }
+
 
 def open_study(
     protocol: str | Path,
@@ -44,6 +52,7 @@ def open_study(
     models: Sequence[str] | None = None,
     device: str = "auto",
     other_code: OtherCode = "redo",
+    needs_data: bool = True,
     **settings: Any,
 ) -> Study:
     """protocol: a name from `harness list`, or a YAML file
@@ -63,9 +72,9 @@ def open_study(
     source = load(protocol, settings)
     chosen = choose_models(source, models)
     other_code = typed(other_code, OtherCode, "other_code")
-    spec, datasets = source.protocol, _open_datasets(source)
+    spec, datasets = source.protocol, _open_datasets(source, needs_data)
     trained_on = datasets[spec.train.dataset]
-    parts = split(trained_on, spec.train)
+    parts = split(trained_on, spec.train) if trained_on.images else {"train": []}
     train_images = trained_on.named(parts["train"])
     tests = {
         name: _test_images(test, datasets[test.dataset], parts, spec)
@@ -97,12 +106,14 @@ def choose_models(source: Loaded, names: Sequence[str] | None) -> list[Model]:
     return list(models.values())
 
 
-def _open_datasets(source: Loaded) -> dict[str, Dataset]:
+def _open_datasets(source: Loaded, needed: bool) -> dict[str, Dataset]:
+    """Where they are not `needed`, missing ones come as empty."""
     protocol = source.protocol
     names = dict.fromkeys([protocol.train.dataset, *(t.dataset for t in protocol.tests.values())])
     if protocol.data == "simulated":
         return {name: stand_in(name) for name in names}
-    if missing := [name for name in names if name not in registered()]:
+    missing = [name for name in names if name not in registered()]
+    if missing and needed:
         steps = [
             (f"Get {name} from {PUBLISHED[name].url}, then" if name in PUBLISHED else f"Add {name}")
             + f":  harness data add {name} PATH"
@@ -114,13 +125,16 @@ def _open_datasets(source: Loaded) -> dict[str, Dataset]:
             *steps,
             "To try the protocol without it, add:  data=simulated budget=smoke",
         )
-    return {name: open_registered(name).with_images(name) for name in names}
+    return {
+        name: Dataset([], {}, []) if name in missing else open_registered(name).with_images(name)
+        for name in names
+    }
 
 
 def _test_images(
     test: Test, dataset: Dataset, split_parts: dict[str, list[str]], protocol: Protocol
 ) -> list[Image]:
-    if test.part == "all":
+    if test.part == "all" or not dataset.images:
         return dataset.images
     parts = split_parts if test.dataset == protocol.train.dataset else dataset.parts
     if not parts.get(test.part):

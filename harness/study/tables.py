@@ -1,25 +1,27 @@
 """Fills a protocol's tables from its results, with their labels and notes."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import get_args
 
-from harness.data.editions import title
+from msgspec.structs import replace
+
+from harness.data.editions import PUBLISHED, title
 from harness.study import labels
 from harness.study.cells import COLUMNS, cell
 from harness.study.models import Model
 from harness.study.results import SPEED, Results
 from protocols import published, schema
-from protocols.schema import ACCURACY
-from reports.table import Table, View
+from protocols.schema import ACCURACY, ERRORS, SCORES
+from protocols.trees import flatten
+from reports.table import TICK, Table, View
 
 Lines = Iterator[list[str]]
 USUAL = [*(each for each in ACCURACY if each != "f1"), "params", "macs", "fps"]
 
 
 def build_tables(results: Results) -> list[Table]:
-    """Each table, and after it the views of it that the protocol asks for."""
-    study, tables = results.jobs.study, []
+    """Each table with the views of it that the protocol asks for; then errors, and the data."""
+    jobs, study, tables = results.jobs, results.jobs.study, []
     declared = study.protocol.tables or [
         schema.Table(labels.caption_of_test(study, test), [test]) for test in study.protocol.tests
     ]
@@ -28,7 +30,20 @@ def build_tables(results: Results) -> list[Table]:
             tables.append(views.ours())
             tables += [views.beside_the_paper()] if views.spec.published else []
             tables += [views.by_convention()] if views.spec.conventions else []
-    return tables
+    errors = Views(results, schema.Table("Why the models fail", jobs.final_tests)).errors()
+    return [*tables, errors, _data_table(results)]
+
+
+def _data_table(results: Results) -> Table:
+    jobs, study, rows = results.jobs, results.jobs.study, []
+    for name, dataset in study.datasets.items():
+        full = PUBLISHED[name].editions[0] if name in PUBLISHED else None
+        counts = len(dataset.images), dataset.ships, full and full.images, full and full.ships
+        rows.append([title(name), *(f"{count:,}" if count else "" for count in counts)])
+    headings = ["Data set", "Images", "Ships", "Its makers' images", "Its makers' ships"]
+    said = {"Data": labels.data_label(study, jobs.tests)}
+    flags = [flag for flag in labels.flags(jobs, jobs.tests) if flag.endswith("DATA")]
+    return Table(study.protocol.data_table, "data", flags, headings, [("", rows)], said, [])
 
 
 class Views:
@@ -36,19 +51,55 @@ class Views:
         self.results, self.spec, self.study = results, spec, results.jobs.study
         self.metrics: list[str] = list(spec.columns or USUAL)
         self.blocks = [block.split("+") for block in spec.tests]
+        self.tests = list(dict.fromkeys(test for block in self.blocks for test in block))
         models = {model.name: model for model in self.study.models}
         captions = spec.rows or {model.name: model.title for model in self.study.models}
         self.rows = [(models[name], text) for name, text in captions.items() if name in models]
 
     def ours(self) -> Table:
         """Where ships leak, AP on those and on the rest stands beside the declared columns."""
-        leaks = any(self.results.leakage[t]["leaked_ships"] for block in self.blocks for t in block)
+        leaks = any(self.results.leakage[test]["leaked_ships"] for test in self.tests)
         metrics = list(dict.fromkeys([*self.metrics, *get_args(schema.ByLeakage) * leaks]))
+        switches = [flatten(each).items() for each in self.spec.switches.values()]
 
         def lines(model: Model, caption: str, block: list[str]) -> Lines:
-            yield [caption, *(cell(self.results, model, block, m).text for m in metrics)]
+            settings = flatten(model.config)
+            ticks = [TICK * all(settings.get(k) == v for k, v in each) for each in switches]
+            cells = (cell(self.results, model, block, metric).text for metric in metrics)
+            yield [model.title if switches else caption, *ticks, *cells]
 
-        return self._table("", "main", metrics, lines, self.spec.notes)
+        table = self._table("", "main", metrics, lines, self.spec.notes)
+        headings = ["Model", *self.spec.switches, *table.headings[1:]]
+        return replace(table, headings=headings, best=list(self._best(metrics, 1 + len(switches))))
+
+    def _best(self, metrics: list[str], first_column: int) -> Iterator[tuple[int, int, int]]:
+        """Only where every row has a value, and they do not all print the same."""
+        for section, block in enumerate(self.blocks):
+            for column, metric in enumerate(metrics, start=first_column):
+                cells = [cell(self.results, model, block, metric) for model, _ in self.rows]
+                values = [
+                    round(each.value, each.digits) for each in cells if each.value is not None
+                ]
+                if len(values) == len(cells) and len(set(values)) > 1:
+                    best = max(values) if metric in (*SCORES, "fps") else min(values)
+                    yield from ((section, row, column) for row, v in enumerate(values) if v == best)
+
+    def errors(self) -> Table:
+        shores = any(any(self.study.shores(test).values()) for test in self.tests)
+        metrics = [
+            *get_args(schema.ByShore) * shores,
+            *ERRORS,
+            *(f"{kind}_cost" for kind in ERRORS),
+        ]
+
+        def lines(model: Model, caption: str, block: list[str]) -> Lines:
+            yield [caption, *(cell(self.results, model, block, metric).text for metric in metrics)]
+
+        note = (
+            "Errors are counted at IoU 0.5 and the threshold of P and R. A poor box overlaps a "
+            "ship by 0.1 to 0.5. A cost is the AP50 that mending that kind alone would gain."
+        )
+        return self._table("", "errors", metrics, lines, [note])
 
     def beside_the_paper(self) -> Table:
         def lines(model: Model, caption: str, block: list[str]) -> Lines:
@@ -88,39 +139,19 @@ class Views:
         lines: Callable[[Model, str, list[str]], Lines],
         notes: list[str],
     ) -> Table:
-        jobs, study = self.results.jobs, self.study
-        tests = list(dict.fromkeys(test for block in self.blocks for test in block))
-        origins = defaultdict(list)
-        for model, caption in self.rows:
-            origins[labels.model_label(jobs, model)].append(caption)
         models = [model for model, _ in self.rows]
         return Table(
             title=self.spec.title + suffix,
             view=view,
-            flags=labels.flags(jobs, tests),
+            flags=labels.flags(self.results.jobs, self.tests),
             headings=["Model", *(COLUMNS[metric].heading for metric in metrics)],
             sections=[
                 (self._caption(block), [line for row in self.rows for line in lines(*row, block)])
                 for block in self.blocks
             ],
-            labels={
-                "Data": labels.data_label(study, tests),
-                "Recipe": labels.recipe_label(study),
-                "Models": "; ".join(f"{', '.join(names)}: {how}" for how, names in origins.items()),
-                "Leakage": "; ".join(self._leakage(tests)),
-                "Scoring": labels.scoring_label(study),
-            },
+            labels=self.results.labels(models, self.tests),
             notes=[*dict.fromkeys(_notes(self.results, models, self.blocks, metrics)), *notes],
         )
-
-    def _leakage(self, tests: list[str]) -> Iterator[str]:
-        specs = self.study.protocol.tests
-        for (dataset, _), test in {(specs[t].dataset, specs[t].part): t for t in tests}.items():
-            words = (
-                "{leaked_images:,} of {images:,} images and {leaked_ships:,} of {ships:,} ships "
-            )
-            words += "are seen in training, and {not_measurable:,} images are not measurable"
-            yield f"{title(dataset)}: {words.format_map(self.results.leakage[test])}"
 
     def _caption(self, block: list[str]) -> str:
         captions = [labels.caption_of_test(self.study, test) for test in block]

@@ -2,6 +2,7 @@
 
 import traceback
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from harness.data.pixels import read_pixels
@@ -9,13 +10,14 @@ from harness.engine.counting import size_of
 from harness.engine.machine import describe, ready
 from harness.engine.network import Limits, Network, build
 from harness.engine.predict import predict
+from harness.engine.targets import save_targets
 from harness.engine.timing import time_networks
 from harness.engine.train import Training, load_trained
 from harness.scoring.detections import Detections
 from harness.scoring.matching import match
 from harness.scoring.metrics import measure
 from harness.store.files import whole, write_json
-from harness.store.places import DETECTIONS
+from harness.store.places import CURVES, DETECTIONS, TARGETS
 from harness.study.jobs import Jobs
 from harness.study.models import Model
 from protocols.errors import InputError
@@ -61,7 +63,7 @@ class Worker:
             log = training.run(folder, f"Training {model.name}, seed {seed}")
         finally:
             self.steps += training.steps_here
-        write_json(folder / "curves.json", {key: log.pop(key) for key in ("losses", "validation")})
+        write_json(folder / CURVES, {key: log.pop(key) for key in ("losses", "validation")})
         return {**log, "device": describe(self.device)}
 
     def predict(self, model: Model, seed: int, test: str) -> dict[str, Any]:
@@ -73,6 +75,10 @@ class Worker:
 
     def size(self, model: Model) -> dict[str, Any]:
         return size_of(build_or_refuse(model), self.study.protocol.cost_size)
+
+    def draw_targets(self, model: Model, folder: Path) -> dict[str, Any]:
+        save_targets(model.blueprint, self.jobs.pictured_image, folder / TARGETS)
+        return {}
 
     def time(self) -> dict[str, Any]:
         networks = {

@@ -18,9 +18,9 @@ from protocols import schema
 from protocols.recipe import Average, ExpandCrop, Optimizer, Recipe, Schedule
 from tests.detectors.trials import SMALLEST, built
 
-NAMES = ["000006", "000015", "000018", "000031"]
+NAMES = ["000016", "000018", "000031", "000032"]  # at 128 px, each ship still holds a cell's centre
 TEST = schema.Test("ssdd", size=128, fit="stretch")
-MAX_STEPS, LOOK_EVERY = 600, 10
+MAX_STEPS, LOOK_EVERY = 400, 10
 RATES = {"ssd": 2e-4, "retinanet": 2e-4, "rtdetr": 3e-4, "ttfnet": 3e-4}
 
 

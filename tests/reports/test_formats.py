@@ -1,24 +1,51 @@
+from reports import charts
+from reports.latex import latex
 from reports.markdown import markdown
 from reports.page import page
-from reports.spreadsheet import spreadsheet
-from reports.table import Report, Table
+from reports.spreadsheet import spreadsheet, table_rows
+from reports.table import Finding, Report, Table
 
-NAME = "a_b & <i>50%</i> | c"
+NAME = "a_b & <i>50%</i> | $x^"
+ROWS = [("SSDD", [[NAME, "1.0"], ["=1+1", "-0.5"]])]
 TABLE = Table(
-    "T", "main", ["SMOKE TEST"], ["Model", "AP"], [("SSDD", [[NAME, "1.0"]])], {"Data": NAME}, []
+    "T", "main", ["SMOKE TEST"], ["Model", "AP"], ROWS, {"Data": NAME}, [], best=[(0, 0, 1)]
 )
-REPORT = Report(NAME, None, [TABLE], {NAME: {"A1": NAME}}, {})
+FINDING = Finding(NAME, "holds", NAME, NAME)
+REPORT = Report(NAME, None, [], {"Data": NAME}, [FINDING], [TABLE], {NAME: {"A1": NAME}}, {})
 
 
 def test_users_text_stays_text_in_the_page():
     assert "<i>" not in page(REPORT)
-    assert "<td>a_b &amp; &lt;i&gt;50%&lt;/i&gt; | c</td>" in page(REPORT)
+    assert "<td>a_b &amp; &lt;i&gt;50%&lt;/i&gt; | $x^</td><td><b>1.0</b></td>" in page(REPORT)
 
 
 def test_users_text_stays_text_in_markdown():
-    assert r"| SSDD | a\_b \& \<i\>50%\</i\> \| c | 1.0 |" in markdown(REPORT)
+    assert r"| SSDD | a\_b \& \<i\>50%\</i\> \| \$x^ | **1.0** |" in markdown(REPORT)
+
+
+def test_users_text_stays_text_in_latex():
+    assert r"a\_b \& $<$i$>$50\%$<$/i$>$ $|$ \$x\textasciicircum{} & \textbf{1.0} \\" in latex(
+        TABLE
+    )
+    assert r"\caption{T {[}SMOKE TEST{]}}" in latex(TABLE)
 
 
 def test_users_text_is_no_formula_in_csv_and_numbers_stay_numbers():
-    rows = [{"model": "=1+1", "value": -0.5}, {"model": "a,b", "value": None}]
-    assert spreadsheet(rows) == 'model,value\r\n\'=1+1,-0.5\r\n"a,b",\r\n'
+    assert spreadsheet(table_rows(TABLE)).splitlines()[2] == f"SSDD,'=1+1,-0.5,SMOKE TEST,{NAME}"
+
+
+def test_a_chart_shows_its_labels_and_users_text_as_typed(tmp_path):
+    import matplotlib
+
+    drawing = charts.fronts({"GMACs": {"$a^$": (1, 50), "_b": (2, 40)}})
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        charts.save("T [SMOKE TEST]", "Data: simulated.", drawing, [tmp_path / "chart.svg"])
+    drawn = (tmp_path / "chart.svg").read_text()
+    assert all(
+        f">{text}<" in drawn for text in ("T [SMOKE TEST]", "Data: simulated.", "$a^$", "_b")
+    )
+
+
+def test_the_pareto_front_drops_what_a_cheaper_model_matches():
+    points = {"a": (1, 50), "b": (2, 50), "c": (3, 60), "d": (1, 40)}
+    assert charts.pareto_front(points) == [(1, 50), (3, 60)]

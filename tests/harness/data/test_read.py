@@ -1,3 +1,8 @@
+import shutil
+import tarfile
+import zipfile
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -121,7 +126,11 @@ def test_deep_images_are_stretched_and_not_cut(tmp_path, kind, suffix):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"), (b"Rar!", "unpack it")],
+    [
+        (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        (b"Rar!", "unpack it"),
+        (b"PK\3\4", "Download it again"),
+    ],
 )
 def test_a_file_in_place_of_a_folder_says_what_to_do(tmp_path, content, message):
     (tmp_path / "ssdd.rar").write_bytes(content)
@@ -137,3 +146,94 @@ def test_the_real_files(real_data, name, images, ships, whole):
     result = harness.add_data(name, real_data / name)
     assert (result["images"], result["ships"], result["problems"]) == (images, ships, [])
     assert result["edition"].startswith("the full") == whole
+
+
+def test_the_user_says_which_classes_are_ships_and_that_is_remembered(tmp_path):
+    root = fakes.yolo(tmp_path / "set", {"a": IMAGES["000001"]})
+    (root / "a.txt").write_text(
+        "0 .5 .5 .1 .25\n1 .5 .5 .2 .5\n1 .1 .1 .1 .1 .3 .2\n" + "2 .5 .5 1 1\n" * 2
+    )
+    (root / "classes.txt").write_text("tanker\ncargo\ndock\n")
+    assert harness.add_data("toy", root, classes=["Tanker", "cargo"])["ships"] == 3
+    boxes = [ship.box_xywh for ship in open_registered("toy").images[0].ships]
+    assert boxes == [(36, 24, 8, 16), (32, 16, 16, 32), (8, 6.4, 16, 6.4)]
+
+
+@pytest.mark.parametrize("form", ["coco", "voc", "yolo"])
+def test_roboflows_exports(tmp_path, form):
+    for part, names in {"train": NAMES[:3], "valid": NAMES[3:4], "test": NAMES[4:]}.items():
+        folder, images = tmp_path / "export" / part, {name: IMAGES[name] for name in names}
+        fakes.write_images(folder / "images" if form == "yolo" else folder, images)
+        if form == "coco":
+            fakes.write_json(folder / "_annotations.coco.json", fakes.coco_json(images))
+        elif form == "voc":
+            for name, (_, boxes) in images.items():
+                (folder / f"{name}.xml").write_text(fakes.voc_xml(80, 64, boxes))
+        else:
+            for picture in fakes.yolo(folder / "labels", images).glob("*.png"):
+                picture.unlink()
+    (tmp_path / "export" / "README.roboflow.txt").write_text("Exported")
+    dataset = added(tmp_path / "export")
+    assert_holds(dataset, IMAGES)
+    assert dataset.parts == {"train": NAMES[:3], "validation": NAMES[3:4], "test": NAMES[4:]}
+    assert dataset.problems == []
+
+
+@pytest.mark.parametrize("kind", ["zip", "gztar"])
+def test_an_archive_is_read_and_still_serves_once_it_is_deleted(tmp_path, kind):
+    fakes.voc(tmp_path / "top" / "inner", IMAGES)
+    fakes.voc(tmp_path / "top" / "__MACOSX", IMAGES)
+    archive = Path(shutil.make_archive(tmp_path / "set", kind, tmp_path / "top"))
+    assert_holds(added(archive), IMAGES)
+    archive.unlink()
+    assert_holds(open_registered("toy"), IMAGES)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("../../out.txt", "outside"), ("a/" * 30 + "b", "20 levels")]
+)
+def test_an_archive_past_a_limit_is_refused_and_leaves_nothing(tmp_path, home, name, message):
+    with zipfile.ZipFile(tmp_path / "bad.zip", "w") as archive:
+        archive.writestr(name, "x")
+    with pytest.raises(harness.InputError, match=message):
+        added(tmp_path / "bad.zip")
+    assert not [path for path in home.rglob("*") if path.is_file()]
+
+
+def test_a_tars_link_cannot_lead_out_of_its_folder(tmp_path):
+    link = tarfile.TarInfo("images")
+    link.type, link.linkname = tarfile.SYMTYPE, str(tmp_path)
+    with tarfile.open(tmp_path / "bad.tar", "w") as archive:
+        archive.addfile(link)
+    with pytest.raises(harness.InputError, match="cannot be unpacked"):
+        added(tmp_path / "bad.tar")
+
+
+def test_entities_and_files_past_a_limit_are_listed_and_left_out(tmp_path, monkeypatch):
+    root = fakes.voc(tmp_path / "set", IMAGES)
+    (root / "Annotations/000001.xml").write_text(
+        '<!DOCTYPE a [<!ENTITY b "c">]><annotation>&b;</annotation>'
+    )
+    (root / "Annotations/000002.xml").write_text(" " * 17 * 2**20)
+    Image.new("L", (200, 200)).save(root / "JPEGImages/000003.png")
+    monkeypatch.setattr("harness.data.pixels.MAX_PIXELS", 10_000)
+    result = harness.check_data(root)
+    assert result["images"] == 2
+    assert all(words in str(result["problems"]) for words in ("entities", "16 MB", "10,000 pixels"))
+
+
+def test_ssdd_and_its_exported_copies_have_the_same_boxes_and_the_same_ap(real_data, tmp_path):
+    original = added(real_data / "ssdd", "ssdd")
+    found = [
+        {"image_id": image.name, "bbox": [x + 1 + at % 4, y, w, h], "score": (at * 37 % 101) / 101}
+        for at, image in enumerate(original.named(original.parts["test"]))
+        for x, y, w, h in (ship.box_xywh for ship in image.ships)
+    ]
+    file = fakes.write_json(tmp_path / "found.json", found)
+    expected = harness.score("ssdd", file, part="test")
+    assert 0.1 < expected["ap"] < 0.9
+    for form in ("coco", "yolo"):
+        copy = added(harness.export_data("ssdd", tmp_path / form, form=form)["out"], form)
+        for ours, theirs in zip(copy.images, original.images, strict=True):
+            assert [s.box_xywh for s in ours.ships] == [s.box_xywh for s in theirs.ships]
+        assert harness.score(form, file, part="test") == expected

@@ -186,3 +186,50 @@ def test_bright_spots_in_real_images_score_as_in_pycocotools(real_data):
             results.append({"image_id": image["id"], **result})
     assert 0.1 < score(truth, results)["ap50"] < 0.9
     assert_equals_pycocotools(truth, results)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "image,x,y,w,h,score\na,10,10,20,20,0.9\n",
+        "Run 3\n\nFile name;Score;xmin;ymin;xmax;ymax\r\na.jpg;0,9;10,0;10;30;30\r\n;;;;;\r\n",
+        "\ufeffimage_id\tx1\ty1\tx2\ty2\tconf\n0\t10\t10\t30\t30\t9e-1\n",
+    ],
+)
+def test_csv_as_people_save_it(text):
+    Path("found.csv").write_text(text, encoding="utf-8", newline="")
+    result = harness.score(fakes.write_json(Path("truth.json"), truth_of(A)), "found.csv")
+    assert (result["ap"], result["threshold"]) == (1, 0.9)
+
+
+def test_yolo_text_and_ultralytics_json():
+    truth = truth_of(A, names=["000001", "000002"])
+    truth["images"][0] |= {"width": 100, "height": 200}
+    assert score(truth, [{**found(A, image_id=1)[0], "file_name": "000001.jpg"}])["ap"] == 1
+    Path("labels").mkdir()
+    Path("labels/000001.txt").write_text("0 0.2 0.1 0.2 0.1 0.9\n")
+    assert harness.score("truth.json", "labels")["ap"] == 1
+    Path("labels/000001.txt").write_text("0 0.2 0.1 0.2 0.1\n")
+    with pytest.raises(harness.InputError, match="save_conf=True"):
+        harness.score("truth.json", "labels")
+
+
+@pytest.mark.parametrize(
+    ("convention", "half", "whole"),
+    # With one of two ships found, the trapezoids cover 0.5 and then a slope or a drop to 0.
+    [("coco", 51 / 101, 1), ("yolo", 0.75, 0.995), ("ultralytics", 0.495, 0.995)],
+)
+def test_the_conventions_differ_past_the_last_recall(convention, half, whole):
+    scores = [
+        score(truth_of(A, B), each, convention=convention) for each in (found(A), found(A, B))
+    ]
+    assert [each["ap50"] for each in scores] == pytest.approx([half, whole])
+
+
+def test_yolo_gives_a_detection_no_second_choice():
+    truth, results = truth_of(A, [14, 10, 20, 20]), found(A, [11, 10, 20, 20])
+    recalls = [
+        score(truth, results, convention=c, threshold=0)["recall"]
+        for c in ("coco", "yolo", "ultralytics")
+    ]
+    assert recalls == [1, 0.5, 1]

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -103,20 +104,14 @@ def test_plan_and_report_before_any_training(tiny):
     plan = harness.plan(tiny, seeds=[0, 1])
     assert (plan["trainings"], plan["stored"], len(plan["jobs"])) == (2, 0, 6)
     assert plan["seconds_left"] == pytest.approx(sum(job["seconds"] for job in plan["jobs"]))
-    assert {(row["status"], row["value"]) for row in results(harness.report(tiny))} == {
-        ("not run", "")
-    }
+    assert {
+        (row["status"], row["value"]) for row in results(harness.report(tiny)) if row["seed"]
+    } == {("not run", "")}
 
 
 def test_the_budget_shrinks_warm_up_and_average_with_the_schedule():
     recipe = budgeted(load("tpnet_generalization").protocol.recipe, 0.01, train_images=35055)
     assert (recipe.schedule.length, recipe.schedule.warmup, recipe.average.decay) == (360, 20, 0.98)
-
-
-@pytest.fixture
-def papers_data(tmp_path):
-    for name in ("sar_ship", "ssdd", "hrsid"):
-        harness.add_data(name, fakes.voc(tmp_path / name, fakes.pictures(10)))
 
 
 def test_the_ablations_share_their_full_model_with_the_main_study(papers_data):
@@ -136,9 +131,31 @@ def test_the_ablations_share_their_full_model_with_the_main_study(papers_data):
     ],
 )
 def test_every_departure_from_the_paper_is_labelled(papers_data, settings, flags, recipe):
-    for table in harness.report("tpnet_generalization", **settings)["tables"]:
+    for table in harness.report("tpnet_generalization", models=["tpnet"], **settings)["tables"][
+        :-1
+    ]:
         assert table["flags"] == flags
         assert recipe in table["labels"]["Recipe"]
+
+
+def test_lpffnets_ablations_share_two_trainings_with_its_main_study(papers_data):
+    main, ablations = (
+        harness.plan(f"lpffnet_{name}", timing=False) for name in ("ssdd", "ablations")
+    )
+    ids = [
+        {job["id"] for job in plan["jobs"] if job["kind"] == "training"}
+        for plan in (main, ablations)
+    ]
+    assert (len(ids[0]), len(ids[1]), len(ids[0] & ids[1])) == (8, 8, 2)
+
+
+def test_epochs_become_steps_of_accumulated_batches():
+    recipe = budgeted(load("lpffnet_ssdd").protocol.recipe, 0.5, train_images=640)
+    assert (recipe.schedule.length, recipe.schedule.warmup, recipe.average.ramp_steps) == (
+        1000,
+        15,
+        1000,
+    )
 
 
 def test_a_simulated_smoke_test_says_so_in_every_format(cli):
@@ -148,10 +165,19 @@ def test_a_simulated_smoke_test_says_so_in_every_format(cli):
     assert call.status == 0
     folder = Path(call.out.splitlines()[-2].rpartition(": ")[2])
     for text in (call.out, (folder / "tables.md").read_text(), (folder / "index.html").read_text()):
-        titles = [line for line in text.splitlines() if any(f"Table {n}. " in line for n in "4567")]
+        titles = [
+            line
+            for line in text.splitlines()
+            if any(f"Table {n}. " in line for n in "4567") and "<img" not in line
+        ]
         assert len(titles) == (4 if text == call.out else 8)
         assert all("SIMULATED DATA" in title and "SMOKE TEST" in title for title in titles)
         assert "A sum adds two tests" in text
+    for file in (folder / "tables").iterdir():
+        assert "SIMULATED DATA" in file.read_text(), file
+    charts = {file.stem for file in (folder / "charts").glob("*.pdf")}
+    assert {"ship_sizes", "losses", "cost", "transfer", "detections", "centre_map"} <= charts
+    assert all("SIMULATED DATA" in title for title in re.findall('<img alt="(.*?)"', text))
     assert {row["flags"] for row in results({"report": folder})} == {"SIMULATED DATA, SMOKE TEST"}
 
 

@@ -1,0 +1,34 @@
+"""One row against others, within a report. Each row's resamples are worked out once, and stored."""
+
+from collections.abc import Sequence
+
+from msgspec import convert, to_builtins
+
+from harness.scoring.resampling import draw
+from harness.scoring.verdict import Comparison, Sample, judge, sample_of
+from harness.store.identity import code_digest
+from harness.store.records import Job
+from harness.study.jobs import Jobs
+from harness.study.models import Model
+from harness.study.scores import stored_matches
+from protocols.schema import Accuracy
+
+
+def effects(
+    jobs: Jobs, pairs: Sequence[tuple[Model, Model]], test: str, metric: Accuracy
+) -> list[Comparison]:
+    """Each pair's second against its first. They share the error rate."""
+    samples = [(_sample(jobs, a, test, metric), _sample(jobs, b, test, metric)) for a, b in pairs]
+    return [judge(a, b, units, rivals=len(pairs)) for (a, units), (b, _) in samples]
+
+
+def _sample(jobs: Jobs, model: Model, test: str, metric: Accuracy) -> tuple[Sample, int]:
+    seeds = jobs.protocol.seeds
+    inputs = {"scores": [jobs.score(model, seed, test).id for seed in seeds], "metric": metric}
+    job = Job("sample", inputs, code_digest("harness.scoring.verdict"), {"model": model.name})
+    if (result := job.result()) is None:
+        weights, units = draw(jobs.study.test_images[test])
+        runs = [stored_matches(jobs, model, seed, test) for seed in seeds]
+        result = {"sample": to_builtins(sample_of(runs, weights, metric)), "units": units}
+        job.write("done", result)
+    return convert(result["sample"], Sample), result["units"]

@@ -1,0 +1,6 @@
+models:
+  [centernet, centernet_r50, cfar, fcos, lpffnet, ppyolo, ppyoloe, ppyolov2, retinanet, rtdetr, ssd,
+   tpnet, ttfnet, yolov3, yolov4, yolov5, yolov7, yolov8, yolov8n, yolov9, yolov10, yolov11, yolov11n]
+baseline: sizes.json
+size: 64
+max_rise: {params: 0, macs: 0}
