@@ -13,7 +13,7 @@ from protocols.errors import InputError, unknown
 def typed(value: Any, kind: Any, where: str) -> Any:
     """`value` as a `kind`. `where` names its source, for the error."""
     try:
-        return msgspec.convert(value, kind)
+        return msgspec.convert(value, kind, strict=False)
     except msgspec.ValidationError as error:
         raise _explained(str(error), kind, where) from None
 

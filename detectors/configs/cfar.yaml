@@ -6,9 +6,9 @@ about: >-
 module: detectors.cfar
 model:
   type: CFAR
-  target: 3 # the three windows, in pixels
-  guard: 61
-  background: 121
+  target: 5 # the three windows, in pixels
+  guard: 121
+  background: 181
   factor: 8.0
   min_area_px: 12
   data_preprocessor:

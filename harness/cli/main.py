@@ -1,6 +1,7 @@
 """The `harness` program. Exit status: 0 done, 1 a job or check failed, 2 bad input, 3 unsure."""
 
 import importlib
+import io
 import json
 import os
 import sys
@@ -34,6 +35,8 @@ INTERRUPTED = 130
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     as_json = "--json" in words
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe's own encoding lacks ✓
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
         return _dispatch([word for word in words if word != "--json"], as_json)
     except BrokenPipeError:  # as under `| head`

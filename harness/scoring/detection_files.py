@@ -84,7 +84,7 @@ def _read_csv(path: Path) -> list[Result]:
     if form is None or image is None or score is None:
         raise InputError(
             f"{path} lacks a column that detections need. Its header is: {', '.join(header)}",
-            "It needs image, score, and either xmin, ymin, xmax, ymax or x, y, w, h (the top left).",
+            "It needs image, score, and either xmin, ymin, xmax, ymax or x, y, w, h (top left).",
         )
     results, columns = [], [*map(names.index, form), score]
     for number, row in enumerate(rows, start=start + 2):

@@ -114,8 +114,10 @@ def compare_sides(
 
 
 def _are_predictions(names: list[str]) -> bool:
-    return all(not is_file(name) and Path(name).expanduser().exists() for name in names) or any(
-        name.endswith((".json", ".csv")) for name in names
+    """A folder of them must be written as a path, such as ./labels, since it could name a row."""
+    return any(
+        name.endswith((".json", ".csv", ".tsv")) or (Path(name).name != name and not is_file(name))
+        for name in names
     )
 
 

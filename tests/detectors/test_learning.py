@@ -18,7 +18,9 @@ from protocols import schema
 from protocols.recipe import Average, ExpandCrop, Optimizer, Recipe, Schedule
 from tests.detectors.trials import SMALLEST, built
 
-NAMES = ["000016", "000018", "000031", "000032"]  # at 128 px, each ship still holds a cell's centre
+# Their ships stay large at 128 px. Task-aligned assignment gives a much smaller one a target near
+# 0 until other ships have taught the boxes to shrink, and four fixed images never do.
+NAMES = ["000018", "000019", "000030", "000031"]
 TEST = schema.Test("ssdd", size=128, fit="stretch")
 MAX_STEPS, LOOK_EVERY = 400, 10
 RATES = {"ssd": 2e-4, "retinanet": 2e-4, "rtdetr": 3e-4, "ttfnet": 3e-4}
