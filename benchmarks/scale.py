@@ -33,9 +33,13 @@ def main(count: int, side: int) -> None:
         write_chips(Path(home, "chips"), count, side)
         for words in ["add", "chips", f"{home}/chips"], ["leakage", "chips", "split=80:20"]:
             start, settings = time.perf_counter(), {**os.environ, "HARNESS_HOME": home}
-            process = subprocess.Popen([sys.executable, "-m", "harness", "data", *words], env=settings)
+            process = subprocess.Popen(
+                [sys.executable, "-m", "harness", "data", *words], env=settings
+            )
             megabytes = os.wait4(process.pid, 0)[2].ru_maxrss // 1024
-            print(f"data {words[0]}: {time.perf_counter() - start:.1f} s, {megabytes} MB", flush=True)
+            print(
+                f"data {words[0]}: {time.perf_counter() - start:.1f} s, {megabytes} MB", flush=True
+            )
 
 
 if __name__ == "__main__":

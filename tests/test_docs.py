@@ -28,7 +28,9 @@ def write_files_of(page):
 
 def test_the_way_from_a_new_module_to_a_verdict(cli, papers_data):
     names = list(images := fakes.pictures(12))
-    harness.add_data("ssdd", fakes.voc(Path("set"), images, lists={"train": names[2:], "test": names[:2]}))
+    harness.add_data(
+        "ssdd", fakes.voc(Path("set"), images, lists={"train": names[2:], "test": names[:2]})
+    )
     check, run, compare = write_files_of("variants.md")
     quick = ["budget=smoke", "recipe.size=64", "cost_size=64"]
     quick += ["tests.ssdd.size=64", "tests.ssdd_validation.size=64"]

@@ -63,27 +63,19 @@ def compare(
         sides = [file_side(each, images, scoring, match) for each in (firsts, seconds)]
         judged_on = f"{truth}, {len(images):,} images"
     else:
-        opened = [
-            _open(letter, names, protocol, settings)
-            for letter, names in zip("ab", (firsts, seconds), strict=True)
-        ]
-        name = judged_test(opened[0], test)
-        sides, others = (
-            _sides(jobs, names, name, match)
-            for jobs, names in zip(opened, (firsts, seconds), strict=True)
-        )
+        first = _open("a", firsts, protocol, settings)
+        name = judged_test(first, test)
+        sides = _sides(first, firsts, name, match)
         if len(sides) > 1:
             raise InputError("a names several models.", "Give one baseline; b may be a list.")
-        sides += others
-        judged_on = (
-            f"{labels.caption_of_test(opened[0].study, name)}, {len(sides[0].images):,} images"
-        )
-    rows = compare_sides(sides[0], sides[1:], metric, margin)
+        sides += _sides(_open("b", seconds, protocol, settings), seconds, name, match)
+        judged_on = f"{labels.caption_of_test(first.study, name)}, {len(sides[0].images):,} images"
+    rows = _compare_sides(sides[0], sides[1:], metric, margin)
     flags = list(dict.fromkeys(flag for side in sides for flag in side.flags))
     return {**rows[0], "rows": rows, "metric": metric, "judged_on": judged_on, "flags": flags}
 
 
-def compare_sides(
+def _compare_sides(
     baseline: Side, rivals: Sequence[Side], metric: Accuracy, margin: float = MARGIN
 ) -> list[dict[str, Any]]:
     for rival in rivals:

@@ -118,7 +118,7 @@ def _costs(spec: Gate, model: Model, old: Measured, new: Measured) -> Iterator[C
             from harness.study.cost import time_untrained
 
             pair = {
-                "old": Blueprint(old.config["config"], old.config["only_side"]),
+                "old": Blueprint(old.config, old.only_side),
                 "new": model.blueprint,
             }
             before, after = (

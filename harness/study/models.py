@@ -84,6 +84,10 @@ def is_file(model: str) -> bool:
     return model.endswith((".yaml", ".yml", ".py"))
 
 
+def row_name(model: str) -> str:
+    return Path(model).stem if is_file(model) else model
+
+
 def resolve_model(name: str, row: Row, folder: Path = Path(), others: Iterable[str] = ()) -> Model:
     """Files are looked for in `folder`. `others` are names to suggest beside the catalogue's."""
     if not (catalog.has(row.model) or is_file(row.model) or row.model in mmdet_configs.shipped()):

@@ -12,7 +12,7 @@ from harness.data.splits import shuffled, split
 from harness.data.stand_ins import stand_in
 from harness.study.budget import SMOKE_TEST_IMAGES, SMOKE_TRAIN_IMAGES, budgeted
 from harness.study.devices import choose_device
-from harness.study.models import Model, is_file, resolve_model
+from harness.study.models import Model, resolve_model, row_name
 from protocols.errors import InputError, unknown
 from protocols.load import Loaded, load
 from protocols.recipe import Recipe
@@ -89,18 +89,14 @@ def open_study(
 
 
 def choose_models(source: Loaded, names: Sequence[str] | None) -> list[Model]:
-    """A file's row is named by its stem."""
     rows = source.protocol.rows
     models: dict[str, Model] = {}
-    for name in dict.fromkeys(list(rows) if names is None else typed(names, list[str], "models")):
-        if name in rows:
-            model = resolve_model(name, rows[name], source.path.parent)
-        else:
-            model = resolve_model(
-                Path(name).stem if is_file(name) else name, Row(name), others=rows
-            )
-        if models.setdefault(model.name, model) is not model:
-            raise InputError(f'two models are named "{model.name}".', f"Rename {name}.")
+    for asked in dict.fromkeys(list(rows) if names is None else typed(names, list[str], "models")):
+        name = asked if asked in rows else row_name(asked)
+        if name in models or (name != asked and name in rows):  # it would pass for that row
+            raise InputError(f'two models are named "{name}".', f"Rename {asked}.")
+        row, folder = (rows[name], source.path.parent) if name in rows else (Row(asked), Path())
+        models[name] = resolve_model(name, row, folder, others=rows)
     if not models:
         raise InputError("models is empty.", f"Name one, as in models=[{next(iter(rows))}]")
     return list(models.values())

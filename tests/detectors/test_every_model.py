@@ -76,3 +76,12 @@ def test_baselines_cost_what_tpnets_table_4_prints(name):
     printed = published.row("tpnet 4", "sar_ship", catalog.entry(name).title)["macs_paddle"]
     cost = harness.cost(name, timing=False, **row.set)
     assert cost["macs_paddle"] == pytest.approx(float(printed) * 1e9, rel=0.001)
+
+
+@pytest.mark.parametrize("name", ["tpnet", "lpffnet", "yolov5n", "ppyolo", "rtdetr"])
+def test_bfloat16_gives_about_the_same_loss(name):
+    network = built(name).eval()
+    with torch.no_grad():
+        exact = sum(network.losses(*batch()).values())
+        with torch.autocast("cpu", torch.bfloat16):
+            assert sum(network.losses(*batch()).values()) == pytest.approx(exact, rel=0.2)

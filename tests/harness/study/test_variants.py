@@ -141,7 +141,14 @@ def test_ssd_takes_any_input_by_resizing_it_to_300():
 
 def test_cfar_finds_simulated_ships_with_no_training(tiny):
     outcome = harness.run(
-        tiny, **{"rows.cfar": {"model": "cfar", "set": {"factor": 4.0, "target": 3}}}, models=["cfar"]
+        tiny,
+        **{"rows.cfar": {"model": "cfar", "set": {"factor": 4.0, "target": 3}}},
+        models=["cfar"],
     )
     assert outcome["steps"] == 0
     assert float(outcome["tables"][0]["sections"][0][1][0][1]) > 50
+
+
+def test_a_variant_cannot_take_the_name_of_a_papers_row():
+    with pytest.raises(harness.InputError, match='two models are named "tpnet"'):
+        harness.report("tpnet_generalization", models=[variant("tpnet")])
