@@ -23,7 +23,7 @@ from tests.detectors.trials import SMALLEST, built
 NAMES = ["000018", "000019", "000030", "000031"]
 TEST = schema.Test("ssdd", size=128, fit="stretch")
 MAX_STEPS, LOOK_EVERY = 400, 10
-RATES = {"ssd": 2e-4, "retinanet": 2e-4, "rtdetr": 3e-4, "ttfnet": 3e-4}
+RATES = {"ssd": 2e-4, "retinanet": 2e-4, "rtdetr": 3e-4, "ttfnet": 3e-4, "yolov7": 3e-3}
 
 
 @pytest.mark.slow
