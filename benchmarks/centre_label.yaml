@@ -9,4 +9,5 @@ tests:
 tables:
   - {title: The centre label, tests: [ssdd_validation], baseline: printed}
 seeds: [0, 1, 2]
+recipe: {schedule: {length: 3600, warmup: 180}}
 budget: 0.12

@@ -7,7 +7,7 @@ recipe:
   size: 192
   batch: 16
   optimizer: {kind: adamw, learning_rate: 0.003, weight_decay: 0.05, clip_norm: 10}
-  schedule: {unit: steps, length: 3600, warmup: 180, curve: cosine}
+  schedule: {unit: steps, length: 2800, warmup: 140, curve: cosine}
   average: {decay: 0.995}
   augment: {kind: zoom_crop, long_side: [240, 560], on_ship: 0.8, gain: 0.3}
 

@@ -1,7 +1,10 @@
 """A table as LaTeX, for a paper that loads booktabs, amssymb and graphicx."""
 
+import re
+
 from reports.table import TICK, Table
 
+PAGE_LINES = 36
 ESCAPES = str.maketrans(
     {
         **{char: rf"\{char}" for char in "&%$#_{}"},
@@ -21,22 +24,35 @@ def _text(text: str) -> str:
 
 
 def latex(table: Table) -> str:
-    columns = len(table.headings)
-    lines = [rf"\begin{{tabular}}{{l{'r' * (columns - 1)}}}", r"\toprule"]
-    lines.append(" & ".join(map(_text, table.headings)) + r" \\")
+    """A table too long for a page goes on in further floats, each with its labels."""
+    columns, pages = len(table.headings), [list[str]()]
     for caption, rows in table.marked(_text, lambda text: rf"\textbf{{{text}}}"):
-        lines.append(r"\midrule")
-        lines += [rf"\multicolumn{{{columns}}}{{l}}{{\emph{{{caption}}}}} \\"] * bool(caption)
-        lines += [" & ".join(row) + r" \\" for row in rows]
-    body = "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
-    notes = " ".join(map(_text, table.footnotes))
-    return rf"""% Needs \usepackage{{booktabs,amssymb,graphicx}}
-\begin{{table}}[tbp]
+        heading = [rf"\multicolumn{{{columns}}}{{l}}{{\emph{{{caption}}}}} \\"] * bool(caption)
+        for start in range(0, len(rows), PAGE_LINES):
+            lines = [" & ".join(row) + r" \\" for row in rows[start : start + PAGE_LINES]]
+            if pages[-1] and len(pages[-1]) + len(lines) > PAGE_LINES:
+                pages.append([])
+            pages[-1] += [r"\midrule", *heading, *lines]
+    title = _text(re.sub(r"^Table \d+\. ", "", table.flagged_title))  # LaTeX numbers it
+    floats = (
+        _float(table, title + " (continued)" * bool(at), page) for at, page in enumerate(pages)
+    )
+    return "\n".join([r"% Needs \usepackage{booktabs,amssymb,graphicx}", *floats])
+
+
+def _float(table: Table, caption: str, lines: list[str]) -> str:
+    body = "\n".join(lines)
+    return rf"""\begin{{table}}[tbp]
 \centering\small
-\caption{{{_text(table.flagged_title)}}}
+\caption{{{caption}}}
 \resizebox{{\ifdim\width>\linewidth\linewidth\else\width\fi}}{{!}}{{%
-{body}}}
+\begin{{tabular}}{{l{"r" * (len(table.headings) - 1)}}}
+\toprule
+{" & ".join(map(_text, table.headings))} \\
+{body}
+\bottomrule
+\end{{tabular}}}}
 \par\smallskip
-\parbox{{\linewidth}}{{\scriptsize {notes}}}
+\parbox{{\linewidth}}{{\scriptsize {" ".join(map(_text, table.footnotes))}}}
 \end{{table}}
 """

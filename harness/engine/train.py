@@ -68,13 +68,15 @@ class Training:
             done = start + self.steps_here
             if self.judge and self._ends_a_share(done, self.recipe.validations):
                 self._validate(done, self.judge)
-            if done % LOG_EVERY and done < self.total:
+            now = time.monotonic()
+            overdue = now - saved_at > CHECKPOINT_EVERY_S
+            if done % LOG_EVERY and done < self.total and not overdue:
                 continue
+            a_tenth_more = done * 10 // self.total > self.log["steps"] * 10 // self.total
             self._log_losses(done, recent)
-            now, recent = time.monotonic(), []
-            self.log["seconds"], logged_at = self.log["seconds"] + now - logged_at, now
-            a_tenth_more = done * 10 // self.total > (done - LOG_EVERY) * 10 // self.total
-            if done < self.total and (a_tenth_more or now - saved_at > CHECKPOINT_EVERY_S):
+            self.log["seconds"] += now - logged_at
+            logged_at, recent = now, []
+            if done < self.total and (a_tenth_more or overdue):
                 state = {"trainer": self.trainer.state(), "log": self.log, "best": self.best}
                 _save(state, folder / CHECKPOINT)
                 saved_at = now

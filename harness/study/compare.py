@@ -117,7 +117,7 @@ def _open(letter: str, names: list[str], protocol: Any, settings: dict[str, Any]
     shared = {key: value for key, value in settings.items() if key[:2] not in ("a.", "b.")}
     own = {key[2:]: value for key, value in settings.items() if key.startswith(f"{letter}.")}
     models = None if _are_predictions(names) else names
-    return Jobs(open_study(**{"protocol": protocol, **shared, **own, "models": models}))
+    return Jobs(open_study(own.pop("protocol", protocol), **{**shared, **own, "models": models}))
 
 
 def _sides(jobs: Jobs, names: list[str], test: str, pairing: Pairing) -> list[Side]:

@@ -10,7 +10,7 @@ from harness.engine.blueprint import Blueprint
 from harness.study.devices import choose_device
 from harness.study.jobs import size_job
 from harness.study.models import Model, resolve_model
-from harness.study.study import open_study
+from harness.study.study import open_without_data
 from protocols.errors import InputError
 from protocols.recipe import Side
 from protocols.schema import Row
@@ -42,7 +42,7 @@ def cost(
     if (model is None) == (protocol is None):
         raise InputError("cost needs either model= or protocol=.", "See:  harness cost --help")
     if protocol is not None:
-        study = open_study(protocol, **{**settings, "needs_data": False})
+        study = open_without_data(protocol, **settings)
         return {"rows": [_sized(each, study.protocol.cost_size) for each in study.models]}
     resolved = resolve_model(str(model), Row(str(model), set=settings))
     device, result = choose_device(device), _sized(resolved, typed(size, Side, "size"))

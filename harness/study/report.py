@@ -14,7 +14,7 @@ from harness.study import labels
 from harness.study.claims import findings
 from harness.study.jobs import Jobs
 from harness.study.results import Results
-from harness.study.study import Study, open_study
+from harness.study.study import Study, open_without_data
 from harness.study.tables import build_tables
 from reports.latex import latex
 from reports.markdown import markdown
@@ -26,7 +26,7 @@ CHART_CODE = ("harness.study.charts", "harness.study.galleries", "reports.page")
 
 def report(protocol: str | Path, **settings: Any) -> dict[str, Any]:
     """Write the report of what is stored. It trains nothing, and needs no torch."""
-    return write_report(Jobs(open_study(protocol, **{**settings, "needs_data": False})))
+    return write_report(Jobs(open_without_data(protocol, **settings)))
 
 
 def write_report(jobs: Jobs) -> dict[str, Any]:

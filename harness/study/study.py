@@ -48,11 +48,12 @@ class Study:
 
 def open_study(
     protocol: str | Path,
+    needs_data: bool = True,
+    /,
     *,
     models: Sequence[str] | None = None,
     device: str = "auto",
     other_code: OtherCode = "redo",
-    needs_data: bool = True,
     **settings: Any,
 ) -> Study:
     """protocol: a name from `harness list`, or a YAML file
@@ -70,7 +71,7 @@ def open_study(
         if key not in known:
             raise unknown("key", key, known)
     source = load(protocol, settings)
-    chosen = choose_models(source, models)
+    chosen = _choose_models(source, models)
     other_code = typed(other_code, OtherCode, "other_code")
     spec, datasets = source.protocol, _open_datasets(source, needs_data)
     trained_on = datasets[spec.train.dataset]
@@ -88,7 +89,12 @@ def open_study(
     return Study(source, chosen, recipe, datasets, train_images, tests, device, other_code)
 
 
-def choose_models(source: Loaded, names: Sequence[str] | None) -> list[Model]:
+def open_without_data(protocol: str | Path, **settings: Any) -> Study:
+    """Data sets that are not registered come as empty."""
+    return open_study(protocol, False, **settings)
+
+
+def _choose_models(source: Loaded, names: Sequence[str] | None) -> list[Model]:
     rows = source.protocol.rows
     models: dict[str, Model] = {}
     for asked in dict.fromkeys(list(rows) if names is None else typed(names, list[str], "models")):
@@ -103,7 +109,6 @@ def choose_models(source: Loaded, names: Sequence[str] | None) -> list[Model]:
 
 
 def _open_datasets(source: Loaded, needed: bool) -> dict[str, Dataset]:
-    """Where they are not `needed`, missing ones come as empty."""
     protocol = source.protocol
     names = dict.fromkeys([protocol.train.dataset, *(t.dataset for t in protocol.tests.values())])
     if protocol.data == "simulated":

@@ -53,7 +53,8 @@ class Views:
         self.blocks = [block.split("+") for block in spec.tests]
         self.tests = list(dict.fromkeys(test for block in self.blocks for test in block))
         models = {model.name: model for model in self.study.models}
-        captions = spec.rows or {model.name: model.title for model in self.study.models}
+        named = self.study.protocol.rows if spec.rows else {}  # a user's additions join every table
+        captions = spec.rows | {m.name: m.title for m in self.study.models if m.name not in named}
         self.rows = [(models[name], text) for name, text in captions.items() if name in models]
 
     def ours(self) -> Table:

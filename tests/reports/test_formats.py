@@ -1,3 +1,5 @@
+from msgspec.structs import replace
+
 from reports import charts
 from reports.latex import latex
 from reports.markdown import markdown
@@ -28,6 +30,11 @@ def test_users_text_stays_text_in_latex():
         TABLE
     )
     assert r"\caption{T {[}SMOKE TEST{]}}" in latex(TABLE)
+
+
+def test_a_long_latex_table_goes_on_in_labelled_floats():
+    long = replace(TABLE, sections=[("SSDD", [[f"row{at}", "1"] for at in range(50)])])
+    assert (latex(long).count("SMOKE TEST"), latex(long).count("row")) == (2, 50)
 
 
 def test_users_text_is_no_formula_in_csv_and_numbers_stay_numbers():

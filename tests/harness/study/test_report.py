@@ -105,3 +105,9 @@ def test_claims_on_accuracy(tiny, settings, verdicts):
     claims = harness.run("claims.yaml", **settings)["claims"]
     assert [each["verdict"] for each in claims] == verdicts
     assert "toy: the user's own (20 images" in claims[0]["basis"]
+
+
+def test_a_model_that_the_user_adds_stands_in_every_table():
+    tables = harness.report("tpnet_ablations", models=["no_rbh", "yolov8n"])["tables"]
+    rows = [[row[0] for row in each["sections"][0][1]] for each in tables if each["view"] == "main"]
+    assert rows == [["YOLOv8n"]] * 4 + [["RBH=no", "YOLOv8n"]] + [["YOLOv8n"]] * 3
