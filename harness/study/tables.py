@@ -189,4 +189,4 @@ def _notes(
     for test in dict.fromkeys(test for block in blocks for test in block):
         limit = protocol.scoring.max_detections
         if crowded := sum(len(each.ships) > limit for each in results.jobs.study.test_images[test]):
-            yield f"{crowded} images of {test} hold more ships than the limit of {limit} boxes."
+            yield f"Images of {test} with more ships than the limit of {limit} boxes: {crowded}."
