@@ -171,7 +171,7 @@ def fronts(panels: Mapping[str, Points]) -> Drawing:
                     zorder=0,
                     label="Pareto front",
                 )
-                plot.legend(frameon=False, fontsize=8, loc="lower right")
+                plot.legend(frameon=False, fontsize=8, loc="upper left")
             _log_axis(plot.xaxis)
 
     return _grid(len(panels), draw)
