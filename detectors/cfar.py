@@ -16,9 +16,10 @@ NOISE_FLOOR = (4 / 255) ** 2  # quantisation leaves calm sea at a power of 0
 
 
 def _window_sums(x: Tensor, side: int) -> Tensor:
-    for kernel, padding in ((side, 1), (side // 2, 0)), ((1, side), (0, side // 2)):
-        x = F.avg_pool2d(x, kernel, stride=1, padding=padding, divisor_override=1)
-    return x
+    """From the image's running sums, which need float64."""
+    sums = F.pad(x, (side // 2 + 1, side // 2) * 2).cumsum(2).cumsum(3)
+    rows = sums[:, :, side:] - sums[:, :, :-side]
+    return rows[..., side:] - rows[..., :-side]
 
 
 @MODELS.register_module()
@@ -47,7 +48,7 @@ class CFAR(ShipDetector):
 
     def dense(self, images: Tensor) -> Tensor:
         """Each pixel's contrast. Boxes come only from the pixels that pass."""
-        power = images.float().mean(1, keepdim=True).square()
+        power = images.mean(1, keepdim=True).square().double()
         both = torch.cat([power, torch.ones_like(power)], dim=1)
         target, guard, background = (_window_sums(both, side) for side in self.windows)
         ring = background - guard

@@ -44,11 +44,15 @@ def check(model: str) -> dict[str, Any]:
         "passed": passed,
         "checks": checks,
         "parent": parent and parent.name,
-        "changes": differences(parent.config, variant.config) if parent else [],
+        "changes": differences(_settings(parent), _settings(variant)) if parent else [],
         "size": size_of(network, COST_SIDE) if passed else None,
         "parent_size": size_of(build_or_refuse(parent), COST_SIDE) if parent and passed else None,
         "side": COST_SIDE,
     }
+
+
+def _settings(model: Model) -> dict[str, Any]:
+    return {**model.config, "pretrained": model.pretrained and model.pretrained[0]}
 
 
 def _step(variant: Model, network: Network) -> Outcome:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from msgspec import to_builtins
+from msgspec import json, to_builtins
 
 from harness.data.dataset import Image
 from harness.scoring.matching import Matches, match
@@ -87,4 +87,5 @@ def file_side(
 
 def unlike(a: dict[str, Any], b: dict[str, Any]) -> list[str]:
     """The conditions that both sides state, and state differently."""
+    a, b = json.decode(json.encode([a, b]))  # one of them may come from a stored baseline
     return [f"{key}: {a[key]} against {b[key]}" for key in a if key in b and a[key] != b[key]]

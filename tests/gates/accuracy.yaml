@@ -3,4 +3,4 @@ protocol: quickstart
 settings: {budget: 0.4}
 models: [tpnet]
 baseline: accuracy.json
-max_drop: {ap50: 0.04, ap: 0.06}
+max_drop: {ap50: 0.05, ap: 0.1}

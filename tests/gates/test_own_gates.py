@@ -15,6 +15,7 @@ HERE = Path(__file__).parent
 def test_the_gate_passes(name):
     result = harness.gate(HERE / f"{name}.yaml")
     assert result["passed"], result["checks"]
+    assert result["notes"] == []
 
 
 def test_every_family_has_its_size_gated():
