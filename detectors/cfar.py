@@ -52,7 +52,8 @@ class CFAR(ShipDetector):
         both = torch.cat([power, torch.ones_like(power)], dim=1)
         target, guard, background = (_window_sums(both, side) for side in self.windows)
         ring = background - guard
-        clutter = ring[:, 0] / ring[:, 1].clamp(min=1)
+        ring = torch.where(ring[:, 1:] > 0, ring, background)  # a small image leaves it empty
+        clutter = ring[:, 0] / ring[:, 1]
         return target[:, 0] / target[:, 1] / clutter.clamp(min=NOISE_FLOOR)
 
     def candidates(self, images: Tensor, score_floor: float) -> list[tuple[Tensor, Tensor]]:

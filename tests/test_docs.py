@@ -27,7 +27,7 @@ def write_files_of(page):
 
 
 def test_the_way_from_a_new_module_to_a_verdict(cli, papers_data):
-    names = list(images := fakes.pictures(12))
+    names = list(images := fakes.pictures(24))
     harness.add_data(
         "ssdd", fakes.voc(Path("set"), images, lists={"train": names[2:], "test": names[:2]})
     )

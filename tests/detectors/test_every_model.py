@@ -84,4 +84,12 @@ def test_bfloat16_gives_about_the_same_loss(name):
     with torch.no_grad():
         exact = sum(network.losses(*batch()).values())
         with torch.autocast("cpu", torch.bfloat16):
-            assert sum(network.losses(*batch()).values()) == pytest.approx(exact, rel=0.2)
+            rough = sum(network.losses(*batch()).values())
+    assert rough.item() == pytest.approx(exact.item(), rel=0.2)
+
+
+def test_cfar_finds_a_ship_in_an_image_smaller_than_its_guard_window():
+    image = torch.full((1, 64, 64, 3), 20, dtype=torch.uint8)
+    image[0, 20:30, 10:16] = 255
+    ((boxes, _),) = built("cfar", target=1).detect(image, Limits(0, 10))
+    assert boxes.tolist() == [[10, 20, 16, 30]]

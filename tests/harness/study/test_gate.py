@@ -7,6 +7,7 @@ import pytest
 import harness
 from tests import fakes
 
+WINDOWS = "target: 3, guard: 61, background: 121"  # for small images
 SETTINGS = ["seeds=[0,1]", "train.split=2:6:2"]
 
 
@@ -14,7 +15,7 @@ SETTINGS = ["seeds=[0,1]", "train.split=2:6:2"]
 def cfars(tiny):
     """Three models that need no training: a sound one, its copy, and one that is nearly blind."""
     for name, factor in {"sound": 4.0, "copy": 4.001, "blind": 60.0}.items():
-        Path(f"{name}.yaml").write_text(f"extends: cfar\nset: {{factor: {factor}}}")
+        Path(f"{name}.yaml").write_text(f"extends: cfar\nset: {{factor: {factor}, {WINDOWS}}}")
     return tiny
 
 

@@ -83,8 +83,8 @@ extends: tiny.yaml
 train: {split: "2:2:6"}
 seeds: [0, 1]
 rows:
-  sound: {model: cfar, set: {factor: 4.0}}
-  blind: {model: cfar, set: {factor: 60.0}}
+  sound: {model: cfar, set: {factor: 4.0, target: 3, guard: 61, background: 121}}
+  blind: {model: cfar, set: {factor: 60.0, target: 3, guard: 61, background: 121}}
 claims:
   - {says: Sound wins, row: sound, metric: ap50, test: toy}
   - {says: Blind wins, row: blind, metric: ap50, test: toy}

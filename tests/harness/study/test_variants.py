@@ -142,7 +142,12 @@ def test_ssd_takes_any_input_by_resizing_it_to_300():
 def test_cfar_finds_simulated_ships_with_no_training(tiny):
     outcome = harness.run(
         tiny,
-        **{"rows.cfar": {"model": "cfar", "set": {"factor": 4.0, "target": 3}}},
+        **{
+            "rows.cfar": {
+                "model": "cfar",
+                "set": {"factor": 4.0, "target": 3, "guard": 61, "background": 121},
+            }
+        },
         models=["cfar"],
     )
     assert outcome["steps"] == 0
