@@ -63,6 +63,10 @@ class Scoring(Section, frozen=True):
     threshold: Share | Literal["best_f1", "validation"] = "best_f1"  # for precision and recall
     area: Literal["box", "file"] = "box"  # what sorts ships into small, medium and large
 
+    @property
+    def fixed_threshold(self) -> float | None:
+        return None if isinstance(self.threshold, str) else self.threshold
+
 
 class Table(Section, frozen=True):
     title: str

@@ -1,7 +1,7 @@
 """A job's folder in the store: named by its inputs and its code, done when it has a record."""
 
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -72,9 +72,12 @@ class Job:
     def state(self) -> State:
         return record.state if (record := self.record()) else "missing"
 
-    def result(self) -> dict[str, Any] | None:
-        record = self.record()
-        return record.result if record and record.state == "done" else None
+    def once(self, work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+        """The stored result, which `work` makes if there is none. For jobs too quick to claim."""
+        if (record := self.record()) and record.state == "done":
+            return record.result
+        self.write("done", result := work())
+        return result
 
     def write(self, state: State, result: dict[str, Any]) -> None:
         now = datetime.now(UTC).isoformat(timespec="seconds")

@@ -58,13 +58,13 @@ def _sized(model: Model, side: int) -> dict[str, Any]:
 
 
 def stored_size(model: Model, side: int) -> dict[str, Any]:
-    job = size_job(model, side)
-    if (size := job.result()) is None:
+    def count() -> dict[str, Any]:
         from harness.engine.counting import size_of
         from harness.study.worker import build_or_refuse
 
-        job.write("done", size := size_of(build_or_refuse(model), side))
-    return size
+        return size_of(build_or_refuse(model), side)
+
+    return size_job(model, side).once(count)
 
 
 def time_untrained(

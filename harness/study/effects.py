@@ -1,6 +1,7 @@
 """One row against others, within a report. Each row's resamples are worked out once, and stored."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from msgspec import convert, to_builtins
 
@@ -26,9 +27,11 @@ def _sample(jobs: Jobs, model: Model, test: str, metric: Accuracy) -> tuple[Samp
     seeds = jobs.protocol.seeds
     inputs = {"scores": [jobs.score(model, seed, test).id for seed in seeds], "metric": metric}
     job = Job("sample", inputs, code_digest("harness.scoring.verdict"), {"model": model.name})
-    if (result := job.result()) is None:
+
+    def resample() -> dict[str, Any]:
         weights, units = draw(jobs.study.test_images[test])
         runs = [stored_matches(jobs, model, seed, test) for seed in seeds]
-        result = {"sample": to_builtins(sample_of(runs, weights, metric)), "units": units}
-        job.write("done", result)
+        return {"sample": to_builtins(sample_of(runs, weights, metric)), "units": units}
+
+    result = job.once(resample)
     return convert(result["sample"], Sample), result["units"]

@@ -28,7 +28,7 @@ def stored_matches(
     scoring = replace(
         jobs.protocol.scoring, convention=convention or jobs.protocol.scoring.convention
     )
-    threshold = None if isinstance(scoring.threshold, str) else scoring.threshold
+    threshold = scoring.fixed_threshold
     if source := jobs.threshold_source(test):
         chosen = measure(*stored_matches(jobs, model, seed, source, convention)).threshold
         threshold = scoring.score_floor if chosen is None else chosen  # it found nothing there

@@ -57,8 +57,7 @@ def model_side(jobs: Jobs, model: Model, test: str) -> Side:
         "box limit": protocol.scoring.max_detections,
         "threshold": protocol.scoring.threshold,
     }
-    convention = protocol.scoring.convention
-    runs = [stored_matches(jobs, model, seed, test, convention) for seed in protocol.seeds]
+    runs = [stored_matches(jobs, model, seed, test) for seed in protocol.seeds]
     images, flags = study.test_images[test], labels.flags(jobs, [test])
     return Side(model.name, images, protocol.scoring, runs, flatten(conditions), flags)
 
@@ -80,8 +79,7 @@ def file_side(
         "score floor": float(f"{lowest:.1g}"),
         "box limit": most if full and most >= 50 else None,
     }
-    threshold = None if isinstance(scoring.threshold, str) else scoring.threshold
-    runs = [(match(images, each, scoring), threshold) for each in found]
+    runs = [(match(images, each, scoring), scoring.fixed_threshold) for each in found]
     return Side(", ".join(path.name for path in paths), images, scoring, runs, conditions)
 
 
