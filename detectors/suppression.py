@@ -4,7 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from torch import Tensor
-from torchvision.ops import box_iou, nms
+from torch.nn import functional as F
+from torchvision.ops import nms
+
+from detectors.boxes import iou
 
 MATRIX_CANDIDATES = 1000
 
@@ -24,9 +27,8 @@ def suppress(boxes: Tensor, scores: Tensor, settings: Mapping[str, Any]) -> tupl
 def _matrix_nms(boxes: Tensor, scores: Tensor) -> tuple[Tensor, Tensor]:
     """SOLOv2's, in its linear form: a score decays by its overlap with each better box, and less
     so if that box is itself overlapped by a better one."""
-    if not len(boxes):
-        return boxes, scores
-    overlaps = box_iou(boxes, boxes).nan_to_num().triu(diagonal=1)
+    # A last row and column of zeros spare the case of no boxes a branch, which would not export.
+    overlaps = F.pad(iou(boxes[:, None], boxes).triu(diagonal=1), (0, 1, 0, 1))
     decay = (1 - overlaps) / (1 - overlaps.amax(dim=0)[:, None]).clamp(min=1e-9)
-    decayed, order = (scores * decay.amin(dim=0)).sort(descending=True, stable=True)
+    decayed, order = (scores * decay.amin(dim=0)[:-1]).sort(descending=True, stable=True)
     return boxes[order], decayed

@@ -4,9 +4,10 @@ from typing import cast
 
 import torch
 from torch import Tensor, nn
-from torch.func import functional_call
 from torch.nn import functional as F
 
+from detectors.batchnorm import Term, normalised_sum, trains_on_cpu
+from detectors.depthwise import Depthwise
 from detectors.merging import ConvBN, sum_branches
 from detectors.tpnet.attention import ATTENTION
 from detectors.tpnet.settings import Settings
@@ -19,18 +20,22 @@ class GatedDepthwise(nn.Module):
         super().__init__()
         kernels = [k for k in (kernel, kernel - 2, kernel - 4) if k >= stride]
         self.branches = nn.ModuleList(
-            ConvBN(channels, channels, k, stride, groups=channels) for k in kernels
+            ConvBN(channels, channels, k, stride, groups=channels, kind=Depthwise) for k in kernels
         )
         self.gates = nn.Parameter(torch.ones(len(kernels) - 1))  # A4
 
     def forward(self, x: Tensor) -> Tensor:
-        widest, *others = cast(list[ConvBN], self.branches)
-        total = widest(x)
-        for gate, branch in zip(self.gates, others, strict=True):
-            # The gate scales BatchNorm's few parameters, which spares two passes over the map.
-            scaled = {"weight": gate * branch.bn.weight, "bias": gate * branch.bn.bias}
-            total += functional_call(branch.bn, scaled, (branch.conv(x),))
-        return total
+        gated = list(zip(cast(list[ConvBN], self.branches), [1.0, *self.gates], strict=True))
+        if not all(trains_on_cpu(branch.bn, x) for branch, _ in gated):
+            return sum((gate * branch(x) for branch, gate in gated[1:]), self.branches[0](x))
+        return normalised_sum(
+            [
+                Term(branch.bn, x, branch.conv.weight.flatten(), gate)
+                if branch.conv.kernel_size == (1, 1)  # which only scales each channel
+                else Term(branch.bn, branch.conv(x), gate=gate)
+                for branch, gate in gated
+            ]
+        )
 
     def merged(self) -> nn.Conv2d:
         return sum_branches(cast(list[ConvBN], self.branches), [1.0, *self.gates])

@@ -13,7 +13,8 @@ def at_cells(maps: Tensor, cells: Tensor) -> Tensor:
 
 
 def cell_xy(cells: Tensor, height: int, width: int) -> Tensor:
-    return torch.stack([cells % width, cells // width % height], dim=-1).float()
+    rows = cells // width  # ONNX's exporter cannot take `%` of a size that varies
+    return torch.stack([cells - rows * width, rows - rows // height * height], dim=-1).float()
 
 
 class RBH(nn.Module):
@@ -37,7 +38,7 @@ class RBH(nn.Module):
         rows, row_weights = _neighbours(torch.stack([y - top, y, y + bottom], -1), height)
 
         # Axes: cell, Table 2's row, its column, then the 2 x 2 pixels of a bilinear sample.
-        first = (cells - cells % (height * width))[:, None, None, None, None]
+        first = (cells // (height * width) * (height * width))[:, None, None, None, None]
         pixels = first + rows[:, :, None, :, None] * width + columns[:, None, :, None, :]
         weights = row_weights[:, :, None, :, None] * column_weights[:, None, :, None, :]
         values = at_cells(features, pixels.flatten()).reshape(-1, 9, 4, channels)

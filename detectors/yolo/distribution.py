@@ -20,7 +20,7 @@ def cells_last(maps: Sequence[Tensor]) -> Tensor:
 def cell_corners(level: Tensor) -> Tensor:
     """The x and y of a map's cells, row by row."""
     rows, columns = (torch.arange(size, device=level.device) for size in level.shape[2:])
-    return torch.stack([columns.repeat(len(rows)), rows.repeat_interleave(len(columns))], 1).float()
+    return torch.stack(torch.meshgrid(columns, rows, indexing="xy"), -1).flatten(0, 1).float()
 
 
 @dataclass
@@ -46,9 +46,9 @@ class Predictions:
         )
         corners = [cell_corners(each) for each in levels]
         steps = torch.cat(
-            [c.new_full((len(c), 1), s) for c, s in zip(corners, strides, strict=True)]
+            [torch.full_like(c[:, :1], s) for c, s in zip(corners, strides, strict=True)]
         )
-        points, counts = (torch.cat(corners) + 0.5) * steps, [len(each) for each in corners]
+        points, counts = (torch.cat(corners) + 0.5) * steps, [each.shape[0] for each in corners]
         return cls(logits[..., 0], bins.unflatten(2, (4, -1)), points, steps, counts)
 
     @cached_property

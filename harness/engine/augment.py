@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from harness.data.dataset import Image
-from harness.data.pixels import read_pixels
+from harness.data.decoded import decoded
 from harness.engine.warp import TRANSPOSE, affine, mirror, move_boxes, warp
 from protocols.recipe import ExpandCrop, Mosaic, Recipe, ZoomCrop
 
@@ -43,7 +43,7 @@ def _area(boxes: np.ndarray) -> np.ndarray:
 
 
 def _render(image: Image, matrix: np.ndarray, recipe: Recipe) -> np.ndarray:
-    return warp(read_pixels(image.file), matrix, recipe.size, recipe.size, recipe.fill)
+    return warp(decoded(image), matrix, recipe.size, recipe.size, recipe.fill)
 
 
 def _expand_crop(
@@ -158,9 +158,7 @@ def _tiled(
         x0, y0, x1, y1 = np.rint(placed).astype(int).tolist()
         if x1 > x0 and y1 > y0:
             shifted = affine(1, 1, -x0, -y0) @ matrix
-            pixels[y0:y1, x0:x1] = warp(
-                read_pixels(image.file), shifted, x1 - x0, y1 - y0, recipe.fill
-            )
+            pixels[y0:y1, x0:x1] = warp(decoded(image), shifted, x1 - x0, y1 - y0, recipe.fill)
         moved = move_boxes(boxes_of(image), matrix)
         visible = moved.clip(*bounds)
         large = (visible[:, 2:] - visible[:, :2] > MOSAIC_MIN_PX).all(axis=1)

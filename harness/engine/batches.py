@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import TypeVar
 
@@ -22,18 +23,27 @@ MAX_WORKERS = 8
 ORDER, SAMPLE = 0, 1  # the random streams of one seed
 
 
-def make_batch(
-    images: Sequence[Image], recipe: Recipe, seed: int, number: int, progress: float
-) -> tuple[Tensor, Tensor]:
-    """Pixels (images, size, size, 3), and boxes (images, ships, 4) padded with zeros."""
-    samples = []
-    for position in range(number * recipe.batch, (number + 1) * recipe.batch):
-        epoch, place = divmod(position, len(images))
-        index = _epoch_order(seed, epoch, len(images))[place]
-        rng = np.random.default_rng([seed, SAMPLE, position])
-        samples.append(sample(rng, images, index, recipe, progress))
-    pixels, boxes = zip(*samples, strict=True)
-    return torch.from_numpy(np.stack(pixels)), padded([torch.from_numpy(b).float() for b in boxes])
+@dataclass(frozen=True)
+class Batches:
+    """`recipe`'s schedule is in steps."""
+
+    images: Sequence[Image]
+    recipe: Recipe
+    seed: int
+
+    def make(self, number: int) -> tuple[Tensor, Tensor]:
+        """Pixels (images, size, size, 3), and boxes (images, ships, 4) padded with zeros."""
+        images, recipe = self.images, self.recipe
+        progress = number // recipe.accumulate / recipe.schedule.length
+        pixels, boxes = np.empty((recipe.batch, recipe.size, recipe.size, 3), np.uint8), []
+        for at in range(recipe.batch):
+            position = number * recipe.batch + at
+            epoch, place = divmod(position, len(images))
+            index = _epoch_order(self.seed, epoch, len(images))[place]
+            rng = np.random.default_rng([self.seed, SAMPLE, position])
+            pixels[at], ships = sample(rng, images, index, recipe, progress)
+            boxes.append(torch.from_numpy(ships.astype(np.float32)))
+        return torch.from_numpy(pixels), padded(boxes)
 
 
 @lru_cache(maxsize=4)

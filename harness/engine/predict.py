@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import Protocol
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from harness.data.dataset import Image
 from harness.data.pixels import read_pixels
 from harness.engine.batches import ahead
-from harness.engine.network import Limits, Network
+from harness.engine.network import Limits
 from harness.engine.warp import fitting, move_boxes, warp
 from harness.progress import track
 from harness.scoring.detections import Detections
@@ -18,14 +20,23 @@ from protocols.schema import Test
 BATCH_PIXELS = {"cpu": 400_000, "cuda": 4_000_000}
 
 
-def prepare(pixels: Sequence[np.ndarray], test: Test, fill: int) -> torch.Tensor:
+class Runtime(Protocol):
+    """A deployed `Network`, or its ONNX form."""
+
+    @property
+    def device(self) -> torch.device: ...
+
+    def detect(self, images: Tensor, limits: Limits) -> list[tuple[Tensor, Tensor]]: ...
+
+
+def prepare(pixels: Sequence[np.ndarray], test: Test, fill: int) -> Tensor:
     inputs = [warp(each, *fitting(each.shape[1], each.shape[0], test), fill) for each in pixels]
     return torch.from_numpy(np.stack(inputs))
 
 
 @torch.inference_mode()
 def detect(
-    network: Network, inputs: torch.Tensor, images: Sequence[Image], test: Test, limits: Limits
+    network: Runtime, inputs: Tensor, images: Sequence[Image], test: Test, limits: Limits
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Each image's boxes (xywh) and scores. Boxes are cut at the image's edge."""
     for image, (found, scores) in zip(images, network.detect(inputs, limits), strict=True):
@@ -37,7 +48,7 @@ def detect(
 
 
 def predict(
-    network: Network, images: Sequence[Image], test: Test, fill: int, limits: Limits, title: str
+    network: Runtime, images: Sequence[Image], test: Test, fill: int, limits: Limits, title: str
 ) -> Detections:
     """A batch holds one input size, so that no image's result depends on its neighbours."""
     device = network.device
@@ -49,7 +60,7 @@ def predict(
         count = max(BATCH_PIXELS[device.type] // (width * height), 1)
         groups += [indices[start : start + count] for start in range(0, len(indices), count)]
 
-    def load(group: list[int]) -> torch.Tensor:
+    def load(group: list[int]) -> Tensor:
         return prepare([read_pixels(images[index].file) for index in group], test, fill)
 
     found: dict[int, tuple[np.ndarray, np.ndarray]] = {}

@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,24 @@ from protocols.recipe import Average, Optimizer, Recipe, Schedule
 NETWORK = 2  # the random stream of dropout and the like
 
 
+@dataclass(frozen=True)
+class MicroBatches:
+    """How a batch that does not fit in memory is cut."""
+
+    count: int = 1
+    summed: frozenset[str] = frozenset()  # the losses that grow with a batch; the rest are means
+
+
+WHOLE = MicroBatches()
+
+
 class Trainer:
     """`recipe`'s schedule is in steps."""
 
-    def __init__(self, network: Network, recipe: Recipe, seed: int) -> None:
-        self.network, self.recipe, self.seed = network.train(), recipe, seed
+    def __init__(
+        self, network: Network, recipe: Recipe, seed: int, micro: MicroBatches = WHOLE
+    ) -> None:
+        self.network, self.recipe, self.seed, self.micro = network.train(), recipe, seed, micro
         self.average = copy.deepcopy(network).eval().requires_grad_(False)
         self.optimizer = _optimizer(network, recipe.optimizer)
         self.device = network.device
@@ -37,17 +51,24 @@ class Trainer:
         self.network.detector.progress = step / recipe.schedule.length
         means: dict[str, Tensor] = {}
         for batch in batches:
-            with torch.autocast(self.device.type, torch.bfloat16, recipe.precision == "bfloat16"):
-                losses = self.network.losses(*batch)
-            torch.stack(list(losses.values())).sum().backward()
-            for name, loss in losses.items():
-                means[name] = means.get(name, 0) + loss.detach() / recipe.accumulate
+            for part in zip(*(each.tensor_split(self.micro.count) for each in batch), strict=True):
+                for name, loss in self._backward(*part).items():
+                    means[name] = means.get(name, 0) + loss / recipe.accumulate
         if limit := recipe.optimizer.clip_norm:
             torch.nn.utils.clip_grad_norm_(self.network.parameters(), limit, foreach=True)
         self.optimizer.step()
         self.optimizer.zero_grad()
         torch._foreach_lerp_(self._averaged, self._live, 1 - average_decay(recipe.average, step))
         return means
+
+    def _backward(self, images: Tensor, boxes_xyxy: Tensor) -> dict[str, Tensor]:
+        with torch.autocast(self.device.type, torch.bfloat16, self.recipe.precision == "bfloat16"):
+            losses = self.network.losses(images, boxes_xyxy)
+        if self.micro.count > 1:
+            share = len(images) / self.recipe.batch
+            losses = {k: v if k in self.micro.summed else v * share for k, v in losses.items()}
+        torch.stack(list(losses.values())).sum().backward()
+        return {name: loss.detach() for name, loss in losses.items()}
 
     def state(self) -> dict[str, Any]:
         return {

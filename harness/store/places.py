@@ -5,8 +5,8 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-WEIGHTS, CHECKPOINT, DETECTIONS = "weights.pt", "checkpoint.pt", "detections.npz"
-CURVES, TARGETS = "curves.json", "targets.npz"
+WEIGHTS, DETECTIONS, CURVES, TARGETS = "weights.pt", "detections.npz", "curves.json", "targets.npz"
+CHECKPOINTS = ("checkpoint.pt", "checkpoint_before.pt")  # the newest first
 
 
 def _home() -> Path | None:

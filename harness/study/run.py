@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from harness.progress import say
-from harness.store.places import CHECKPOINT
+from harness.store.places import CHECKPOINTS
 from harness.store.records import Job
 from harness.study.jobs import Jobs
 from harness.study.models import Model
@@ -53,7 +53,8 @@ class Runner:
         for model, seed in jobs.runs:
             training = jobs.training(model, seed)
             if self._do(training, partial(self._train, model, seed)):
-                (training.folder / CHECKPOINT).unlink(missing_ok=True)
+                for name in CHECKPOINTS:
+                    (training.folder / name).unlink(missing_ok=True)
                 self.reused.add(training.id)
                 self._test(model, seed)
         if pictured := jobs.targets():

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from harness.data.pixels import read_pixels
+from harness.engine.checkpoints import load_trained
 from harness.engine.counting import size_of
 from harness.engine.machine import describe, ready
 from harness.engine.network import Limits, Network, build
 from harness.engine.predict import predict
 from harness.engine.targets import save_targets
 from harness.engine.timing import time_networks
-from harness.engine.train import Training, load_trained
+from harness.engine.train import Training
 from harness.scoring.detections import Detections
 from harness.scoring.matching import match
 from harness.scoring.metrics import measure
@@ -47,7 +48,7 @@ class Worker:
         self.device = ready(self.study.device)
         self.limits = Limits(*jobs.limits())
         self.steps = 0
-        self._trained = lru_cache(maxsize=1)(self._load)
+        self.trained = lru_cache(maxsize=1)(self._load)
 
     def train(self, model: Model, seed: int) -> dict[str, Any]:
         study, folder = self.study, self.jobs.training(model, seed).folder
@@ -67,8 +68,8 @@ class Worker:
         return {**log, "device": describe(self.device)}
 
     def predict(self, model: Model, seed: int, test: str) -> dict[str, Any]:
-        network = self._trained(model.name, seed)
-        found = self._detections(network, test, f"Testing {model.name} on {test}")
+        network = self.trained(model.name, seed)
+        found = self.detections(network, test, f"Testing {model.name} on {test}")
         names = [image.name for image in self.study.test_images[test]]
         found.save(self.jobs.prediction(model, seed, test).folder / DETECTIONS, names)
         return {"detections": len(found.scores), "device": describe(self.device)}
@@ -93,13 +94,13 @@ class Worker:
         model = next(each for each in self.study.models if each.name == name)
         return load_trained(model.blueprint, self.jobs.training(model, seed).folder, self.device)
 
-    def _detections(self, network: Network, test: str, title: str) -> Detections:
+    def detections(self, network: Network, test: str, title: str) -> Detections:
         images, spec = self.study.test_images[test], self.study.protocol.tests[test]
         return predict(network, images, spec, self.study.recipe.fill, self.limits, title)
 
     def _validation_ap(self, network: Network) -> float:
         test = self.jobs.validation
         assert test is not None
-        found = self._detections(network.deployed(), test, title="")
+        found = self.detections(network.deployed(), test, title="")
         matches = match(self.study.test_images[test], found, self.study.protocol.scoring)
         return measure(matches, threshold=None).ap or 0.0

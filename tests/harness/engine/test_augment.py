@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from PIL import Image as Picture
 
 from harness.data.dataset import Image, Ship
+from harness.data.pixels import read_pixels
 from harness.engine.augment import sample
 from harness.engine.warp import affine, fitting, warp
 from protocols import schema
@@ -66,3 +67,19 @@ def test_a_mosaics_boxes_cover_its_ships_and_nothing_else(images):
         assert (bright & ~boxed).sum() < 0.3 * 140 * 80  # slivers at the edge lose their boxes
         most = max(most, len(boxes))
     assert most == 4
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_decoding_once_changes_no_sample(tmp_path, monkeypatch, protocol):
+    rng, recipe, images = np.random.default_rng(0), load(protocol).protocol.recipe, []
+    for name, channels in ("grey", 1), ("colour", 3):
+        pixels = rng.integers(256, size=(90, 120, channels), dtype=np.uint8)
+        Picture.fromarray(pixels.repeat(3 // channels, 2)).save(file := tmp_path / f"{name}.png")
+        images.append(Image(name, [Ship((20, 30, 40, 20), "ship")], str(file), 120, 90))
+
+    def samples():
+        return [sample(np.random.default_rng(n), images, n % 2, recipe, 0)[0] for n in range(6)]
+
+    cached = samples()
+    monkeypatch.setattr("harness.engine.augment.decoded", lambda image: read_pixels(image.file))
+    np.testing.assert_array_equal(cached, samples())

@@ -38,21 +38,38 @@ def test_an_interrupted_training_ends_with_the_same_weights_and_replays_nothing(
     with pytest.raises(KeyboardInterrupt):
         harness.run(tiny, **LONGER, **extra)
     assert [run["state"] for run in harness.status()["runs"]] == ["interrupted"]
-    assert harness.run(tiny, **LONGER, **extra)["steps"] == 15
-    assert steps_taken[15:] == list(range(10, 25))
-    assert not list(home.glob("runs/training/*/checkpoint.pt"))
+    assert harness.run(tiny, **LONGER, **extra)["steps"] == 11
+    assert steps_taken[15:] == list(range(14, 25))
+    assert not list(home.glob("runs/training/*/checkpoint*"))
     resumed = weights(home)
     (home / "runs").rename(home / "resumed")
     assert harness.run(tiny, **LONGER, **extra)["steps"] == 25
     torch.testing.assert_close(resumed, weights(home), atol=0, rtol=0)
 
 
-def test_a_torn_checkpoint_costs_time_and_nothing_else(tiny, home, steps_taken):
+@pytest.mark.parametrize(
+    "damage", [lambda b: b[:5000], lambda b: b[: len(b) // 2] + b"?" + b[len(b) // 2 + 1 :]]
+)
+def test_a_damaged_checkpoint_gives_way_to_the_one_before(tiny, home, steps_taken, damage):
     with pytest.raises(KeyboardInterrupt):
         harness.run(tiny, **LONGER)
     (checkpoint,) = home.glob("runs/training/*/checkpoint.pt")
-    checkpoint.write_bytes(checkpoint.read_bytes()[:5000])
-    assert harness.run(tiny, **LONGER)["steps"] == 25
+    checkpoint.write_bytes(damage(checkpoint.read_bytes()))
+    assert harness.run(tiny, **LONGER)["steps"] == 25 - 12
+
+
+class Payload:
+    def __reduce__(self):
+        return open, ("ran", "w")
+
+
+def test_weights_that_hold_code_are_refused_and_it_does_not_run(tiny, home, tmp_path):
+    harness.run(tiny)
+    (path,) = home.glob("runs/training/*/weights.pt")
+    torch.save({"a": Payload()}, path)
+    with pytest.raises(harness.InputError, match="holds more than tensors"):
+        harness.run(tiny, **{"scoring.score_floor": 0.5})
+    assert not (tmp_path / "ran").exists()
 
 
 def test_the_learning_rate_warms_up_and_falls():
