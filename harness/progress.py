@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from typing import TypeVar
 
+from harness.turns import give_way
+
 Item = TypeVar("Item")
 LOG_EVERY_S = 30
 
@@ -19,7 +21,10 @@ def duration(seconds: float) -> str:
 
 
 def track(items: Iterable[Item], title: str, total: int, done: int = 0) -> Iterator[Item]:
-    """Yield `items` under a bar with the time left; or, into a log file, a line now and then."""
+    """Yield `items` under a bar with the time left; or, into a log file, a line now and then.
+
+    Between two items, it pauses for any timing that waits.
+    """
     if sys.stderr.isatty():
         from rich.console import Console
         from rich.markup import escape
@@ -30,11 +35,13 @@ def track(items: Iterable[Item], title: str, total: int, done: int = 0) -> Itera
             task = bar.add_task(escape(title), total=total, completed=done)
             for item in items:
                 yield item
+                give_way()
                 bar.advance(task)
         return
     started = logged = time.monotonic()
     for count, item in enumerate(items, start=1):
         yield item
+        give_way()
         if (now := time.monotonic()) - logged >= LOG_EVERY_S:
             left = (now - started) / count * (total - done - count)
             say(f"{title}: {done + count:,} of {total:,}, {duration(left)} left")

@@ -46,15 +46,19 @@ def load(name_or_file: str | Path, settings: Mapping[str, Any] | None = None) ->
         tree, where = merge(tree, nest(settings)), f"{where} with your settings"
     protocol = typed(tree, Protocol, where)
     check_rules(protocol, where)
-    if shipped is None:
+    return beside_shipped(path, protocol, shipped.stem if shipped else None)
+
+
+def beside_shipped(path: Path, protocol: Protocol, parent: str | None) -> Loaded:
+    if parent is None:
         return Loaded(path, protocol, parent=None, paper=None, changes=[], changed_rows=[])
-    original = typed(_resolve(shipped, depth=0)[0], Protocol, where)
+    original = typed(_resolve(SHIPPED / f"{parent}.yaml", depth=0)[0], Protocol, parent)
     old, new = (
         msgspec.to_builtins({key: getattr(each, key) for key in CONDITIONS})
         for each in (original, protocol)
     )
     rows = [name for name, row in protocol.rows.items() if original.rows.get(name, row) != row]
-    return Loaded(path, protocol, shipped.stem, original.paper, differences(old, new), rows)
+    return Loaded(path, protocol, parent, original.paper, differences(old, new), rows)
 
 
 def _locate(name: str, folder: Path) -> Path:

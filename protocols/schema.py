@@ -111,3 +111,7 @@ class Protocol(Section, frozen=True):
     seeds: Annotated[list[Seed], Meta(min_length=1)] = field(default_factory=lambda: [0])
     budget: Annotated[float, Meta(gt=0, le=1)] | Literal["smoke"] = 1.0
     assumptions: dict[str, str | None] = {}  # null withdraws one of a parent's
+
+    @property
+    def datasets(self) -> list[str]:
+        return list(dict.fromkeys([self.train.dataset, *(t.dataset for t in self.tests.values())]))

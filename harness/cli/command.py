@@ -11,7 +11,7 @@ from protocols.typed import typed
 
 Result = dict[str, Any]
 INCONCLUSIVE = 3
-NAME_LISTS = ("models", "a", "b", "classes")  # these may be typed without their brackets
+NAME_LISTS = ("models", "a", "b", "classes", "delete")  # these may be typed without their brackets
 
 
 @dataclass(frozen=True)

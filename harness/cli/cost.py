@@ -21,7 +21,7 @@ def text(result: Result) -> str:
     if result["fps"]:
         lines.append(
             "{latency_ms:.1f} ms end to end (quartiles {latency_iqr_ms:.1f} ms apart), {fps:.1f} "
-            "FPS; the network alone {network_ms:.1f} ms ({timed_on}).\n"
+            "FPS; the network alone {network_ms:.1f} ms ({timed_on}, in {runtime}).\n"
             "The weights are untrained, so NMS had nothing to do.".format_map(result)
         )
     return "\n".join(lines)

@@ -14,7 +14,7 @@ COMMANDS = {
     "run": "Train, test and measure what a protocol is missing, then report",
     "plan": "List a protocol's jobs, and the time that the rest would take here",
     "report": "Write a protocol's report from what is stored",
-    "status": "List the stored trainings",
+    "status": "List the trainings: done, running, failed and left",
     "list": "List the protocols, the models and the data sets",
     "show": "Show one of them in full, with its assumptions",
     "data add": "Register a data set",
@@ -26,6 +26,11 @@ COMMANDS = {
     "check": "Try a variant of a model in seconds, before training it",
     "compare": "Say whether one model is really better than another",
     "gate": "Hold a model to a stored baseline, for CI",
+    "predict": "Find ships in images or a whole scene, with a trained model",
+    "export": "Write a trained model as ONNX",
+    "bundle": "Pack a study's evidence into one archive",
+    "verify": "Recompute a bundle's tables, and name what does not match",
+    "clean": "List what could be freed in the store, and delete it if asked",
     "doctor": "Check what works on this machine",
 }
 HELP = ("-h", "--help", "help")

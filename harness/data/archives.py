@@ -16,6 +16,7 @@ from protocols.errors import InputError
 
 MAX_BYTES, MAX_FILES, MAX_DEPTH = 100 * 10**9, 2_000_000, 20
 LFS_POINTER = b"version https://git-lfs"
+DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, RuntimeError)
 
 
 def as_folder(path: Path) -> Path:
@@ -26,22 +27,21 @@ def as_folder(path: Path) -> Path:
     stat = path.stat()
     folder = data_folder() / "unpacked" / digest([str(path), stat.st_size, stat.st_mtime_ns])
     if not folder.exists():
-        try:
-            with whole(folder) as beside:
-                beside.mkdir()
-                _unpack(path, beside)
-        except (
-            zipfile.BadZipFile,
-            tarfile.TarError,
-            zlib.error,
-            lzma.LZMAError,
-            EOFError,
-            RuntimeError,
-        ) as error:
-            raise InputError(
-                f"{path} cannot be unpacked: {error}.", "Download it again, or unpack it yourself."
-            ) from None
+        say(f"Unpacking {path.name} into {folder.parent}.")
+        with whole(folder) as beside:
+            unpack(path, beside)
     return folder
+
+
+def unpack(path: Path, folder: Path) -> None:
+    """Into a new folder, and nowhere else."""
+    folder.mkdir()
+    try:
+        _unpack(path, folder)
+    except DAMAGE as error:
+        raise InputError(
+            f"{path} cannot be unpacked: {error}.", "Download it again, or unpack it yourself."
+        ) from None
 
 
 def _unpack(path: Path, folder: Path) -> None:
@@ -79,4 +79,3 @@ def _check(path: Path, folder: Path, members: Iterable[tuple[str, int]]) -> None
                 f"the free disk), {MAX_FILES:,} files or {MAX_DEPTH} levels.",
                 "Unpack what you need of it yourself, and give the folder.",
             )
-    say(f"Unpacking {path.name} into {folder.parent}.")

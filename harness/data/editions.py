@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-from harness.data.dataset import Dataset
+from harness.data.dataset import Dataset, Image
+from harness.store.identity import digest
 
 
 class Edition(NamedTuple):
@@ -39,6 +40,22 @@ PUBLISHED = {
         r"(Gao_|Sen_|new)?ship",
     ),
 }
+
+
+KNOWN_LABELS = {  # by `labels_hash`; the makers' own files of the other two were not at hand
+    ("ssdd", "07726ec036dc3ba3"): "the official release's BBox_SSDD, in VOC style",
+    ("ssdd", "e708fdeb5b2f6803"): "the official release's BBox_RBox_PSeg_SSDD, in COCO style",
+}
+
+
+def boxes_in_order(image: Image) -> list[tuple[float, ...]]:
+    return sorted((*map(float, ship.box_xywh), ship.crowd) for ship in image.ships)
+
+
+def labels_hash(dataset: Dataset) -> str:
+    """Covers names, boxes and the train and test lists, in any order; not pixels or areas."""
+    boxes = {image.name: boxes_in_order(image) for image in dataset.images}
+    return digest([boxes, [sorted(dataset.parts.get(part, [])) for part in ("train", "test")]])
 
 
 def resembled(dataset: Dataset) -> str | None:

@@ -3,15 +3,16 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
 
 from harness.data.dataset import Image
 from harness.engine.machine import describe
-from harness.engine.network import Limits, Network
-from harness.engine.predict import detect, prepare
+from harness.engine.network import Limits
+from harness.engine.predict import Runtime, detect, prepare
+from harness.turns import alone
 from protocols.schema import Test
 
 WARM_UP_ROUNDS = 2
@@ -19,9 +20,16 @@ MIN_ROUNDS, MAX_ROUNDS = 5, 200
 SECONDS_A_MODEL = 2.0
 
 
+class Timed(Runtime, Protocol):
+    def normalise(self, images: torch.Tensor) -> torch.Tensor: ...
+
+    def before_nms(self, inputs: torch.Tensor, limits: Limits, /) -> Any: ...
+
+
+@alone()
 @torch.inference_mode()
 def time_networks(
-    networks: Mapping[str, Network],
+    networks: Mapping[str, Timed],
     pictures: Sequence[np.ndarray],
     side: int,
     limits: Limits,
@@ -31,7 +39,7 @@ def time_networks(
     """End to end is from decoded pixels to boxes in them: the warp, the network and NMS."""
     test = Test("timing", size=side, fit="stretch")
 
-    def end_to_end(network: Network, pixels: np.ndarray) -> None:
+    def end_to_end(network: Timed, pixels: np.ndarray) -> None:
         image = Image("", [], width=pixels.shape[1], height=pixels.shape[0])
         list(detect(network, prepare([pixels], test, fill=0), [image], test, limits))
 
@@ -44,8 +52,8 @@ def time_networks(
         pixels = pictures[turn % len(pictures)]
         for name, network in networks.items():
             inputs = network.normalise(prepare([pixels], test, fill=0))
-            alone = _time_ms(partial(network.before_nms, inputs, limits), device)
-            times[name].append((alone, _time_ms(partial(end_to_end, network, pixels), device)))
+            bare = _time_ms(partial(network.before_nms, inputs, limits), device)
+            times[name].append((bare, _time_ms(partial(end_to_end, network, pixels), device)))
     return {name: _summary(each[warm_up:], device) for name, each in times.items()}
 
 
@@ -59,12 +67,12 @@ def _time_ms(work: Callable[[], Any], device: torch.device) -> float:
 
 
 def _summary(times: list[tuple[float, float]], device: torch.device) -> dict[str, Any]:
-    alone, whole = np.transpose(times)
+    bare, whole = np.transpose(times)
     low, median, high = np.percentile(whole, [25, 50, 75]).tolist()
     return {
         "latency_ms": median,
         "latency_iqr_ms": high - low,
-        "network_ms": float(np.median(alone)),
+        "network_ms": float(np.median(bare)),
         "fps": 1000 / median,
         "timed_on": f"{describe(device)}, batch 1, float32",
     }

@@ -5,11 +5,12 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from harness.data.coco import read_user_json
 from harness.data.dataset import Box, Image
 from harness.data.yolo import in_pixels, yolo_lines
+from harness.scoring.detections import Detections
 from protocols.errors import InputError
 from protocols.trees import read_text
 
@@ -28,6 +29,13 @@ class Result(Struct, gc=False):
     score: float
     category_id: int | str | None = None
     file_name: str | None = None  # Ultralytics adds it, and it leaves no doubt about the image
+
+
+def as_coco(found: Detections, images: Sequence[Image]) -> bytes:
+    """Every number comes back from it exactly."""
+    names = [(image.name, Path(image.file).name) for image in images]
+    rows = zip(found.image.tolist(), found.boxes_xywh.tolist(), found.scores.tolist(), strict=True)
+    return json.encode([Result(names[at][0], box, s, 1, names[at][1]) for at, box, s in rows])
 
 
 def read_any(path: Path, images: Sequence[Image]) -> list[Result]:

@@ -16,6 +16,7 @@ PACKAGES = ("harness", "detectors", "reports")
 BYSTANDERS = (
     "harness.store",
     "harness.progress",
+    "harness.turns",
     "harness.engine.machine",
     "harness.study.jobs",
     "harness.study.models",

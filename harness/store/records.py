@@ -1,11 +1,12 @@
 """A job's folder in the store: named by its inputs and its code, done when it has a record."""
 
 import traceback
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,10 +14,21 @@ from harness.progress import say
 from harness.store.environment import environment
 from harness.store.files import Versioned, read_json, write_json
 from harness.store.identity import digest
-from harness.store.places import runs_folder
+from harness.store.places import ERROR_LOG, runs_folder
 
 LOCK = "lock"
-Kind = Literal["training", "prediction", "score", "size", "timing", "leakage", "sample", "targets"]
+Kind = Literal[
+    "training",
+    "prediction",
+    "score",
+    "size",
+    "timing",
+    "leakage",
+    "sample",
+    "targets",
+    "pace",
+    "export",
+]
 State = Literal["done", "failed", "started", "missing"]
 
 
@@ -40,7 +52,7 @@ class Job:
     def id(self) -> str:
         return f"{digest(self.inputs)}-{self.code}"
 
-    @property
+    @cached_property
     def folder(self) -> Path:
         return runs_folder() / self.kind / self.id
 
@@ -51,23 +63,35 @@ class Job:
         return f"{self.kind} of {', '.join(words)}" if words else self.kind
 
     @contextmanager
-    def claimed(self) -> Iterator[None]:
-        """Waits while another process does this job. A killed process gives its claim up."""
+    def claimed(self, wait: bool = True) -> Iterator[None]:
+        """While another process does this job, it waits or raises TimeoutError. A killed process
+        gives its claim up."""
         from filelock import FileLock
 
         self.folder.mkdir(parents=True, exist_ok=True)
-        if is_claimed(self.folder):
+        if wait and is_claimed(self.folder):
             say(f"Waiting for another process, which is at the {self}.")
-        with FileLock(self.folder / LOCK):
-            for torn in self.folder.glob(".*-*"):  # what a killed process was writing
+        with FileLock(self.folder / LOCK, blocking=wait):
+            for torn in torn_files(self.folder):
                 torn.unlink()
             yield
+
+    def announce(self) -> None:
+        """Put on record that the job is to be done, if nothing is known of it."""
+        if self.record() is None:
+            with suppress(TimeoutError), self.claimed(wait=False):
+                if self.record() is None:
+                    self.write("missing", {})
+
+    def start(self) -> None:
+        self.write("started", {})
+        (self.folder / ERROR_LOG).unlink(missing_ok=True)
 
     def forget(self) -> None:
         (self.folder / "record.json").unlink()
 
     def record(self) -> Record | None:
-        return _read(self.folder)
+        return read_record(self.folder)
 
     def state(self) -> State:
         return record.state if (record := self.record()) else "missing"
@@ -86,20 +110,35 @@ class Job:
 
     def fail(self, error: Exception) -> str:
         """Record the cause, with its traceback beside it, and return it in a line."""
-        cause = f"{type(error).__name__}: {error}".splitlines()[0]
+        cause = f"{type(error).__name__}: {error}".splitlines()[0].strip()
         self.write("failed", {"cause": cause})
         log = "".join(traceback.format_exception(error))
-        (self.folder / "error.log").write_text(log, encoding="utf-8")
+        (self.folder / ERROR_LOG).write_text(log, encoding="utf-8")
         return cause
 
     def by_other_code(self) -> "Job | None":
         """The newest finished job with these inputs that other code made."""
-        found = [
-            (record.written, folder.name.partition("-")[2])
-            for folder in self.folder.parent.glob(f"{self.id.partition('-')[0]}-*")
-            if folder != self.folder and (record := _read(folder)) and record.state == "done"
-        ]
+        kind, inputs = self.folder.parent, self.id.partition("-")[0]
+        codes = (
+            _codes_by_inputs(kind, kind.stat().st_mtime_ns).get(inputs, []) if kind.exists() else []
+        )
+        records = ((code, read_record(kind / f"{inputs}-{code}")) for code in codes)
+        found = [(r.written, c) for c, r in records if c != self.code and r and r.state == "done"]
         return Job(self.kind, self.inputs, max(found)[1], self.about) if found else None
+
+
+@lru_cache(maxsize=1)
+def _codes_by_inputs(kind: Path, changed_ns: int) -> dict[str, list[str]]:
+    codes = defaultdict(list)
+    for folder in kind.iterdir():
+        inputs, _, code = folder.name.partition("-")
+        codes[inputs].append(code)
+    return codes
+
+
+def torn_files(folder: Path) -> Iterator[Path]:
+    """What a killed process was writing."""
+    return folder.glob(".*-*")
 
 
 def is_claimed(folder: Path) -> bool:
@@ -114,10 +153,10 @@ def is_claimed(folder: Path) -> bool:
 
 def stored(kind: Kind) -> Iterator[tuple[Path, Record]]:
     for folder in sorted((runs_folder() / kind).glob("*-*")):
-        if record := _read(folder):
+        if record := read_record(folder):
             yield folder, record
 
 
-def _read(folder: Path) -> Record | None:
+def read_record(folder: Path) -> Record | None:
     path = folder / "record.json"
     return read_json(path, Record) if path.exists() else None

@@ -17,7 +17,7 @@ from harness.study.cost import stored_size
 from harness.study.jobs import Jobs
 from harness.study.models import Model, is_file, resolve_model, row_name
 from harness.study.results import outcome
-from harness.study.run import Runner
+from harness.study.runner import Runner
 from harness.study.sides import judged_test, model_side
 from harness.study.study import open_study
 from protocols import load
@@ -56,7 +56,9 @@ def measure_models(gate: Gate, folder: Path) -> tuple[Baseline, list[Model]]:
         raise InputError("the gate limits accuracy, and names no protocol.", "Add:  protocol: NAME")
     protocol = gate.protocol if gate.protocol in load.names() else folder / gate.protocol
     jobs = Jobs(open_study(protocol, **{**flatten(gate.settings), "models": names}))
-    Runner(jobs).run(timing=False)
+    runner = Runner(jobs)
+    runner.prepare()
+    runner.do_runs(jobs.runs)
     test, models = judged_test(jobs, gate.test), jobs.study.models
     images = jobs.study.test_images[test]
     weights, units = draw(images)

@@ -9,8 +9,8 @@ from harness.engine.counting import size_of
 from harness.engine.machine import ready
 from harness.engine.network import Network
 from harness.engine.trial import TOLERANCE, deployment_gap, idle_parameters, unsettle
+from harness.study.building import build_or_refuse, cause_of
 from harness.study.models import Model, resolve_model
-from harness.study.worker import build_or_refuse, cause_of
 from protocols.schema import Row
 from protocols.trees import differences
 

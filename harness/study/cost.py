@@ -1,5 +1,6 @@
 """One model's size and speed, outside any study."""
 
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from harness.engine.blueprint import Blueprint
-from harness.study.devices import choose_device
+from harness.study.devices import RuntimeName, choose_device, onnx_device
 from harness.study.jobs import size_job
 from harness.study.models import Model, resolve_model
 from harness.study.study import open_without_data
@@ -27,6 +28,7 @@ def cost(
     size: Side = 256,
     timing: bool = True,
     device: str = "auto",
+    runtime: RuntimeName = "torch",
     **settings: Any,
 ) -> dict[str, Any]:
     """Count a model's parameters and MACs, and time it with untrained weights.
@@ -36,6 +38,7 @@ def cost(
     size: the side of the square input, a multiple of 32
     timing: false skips the speed
     device: auto, cpu, cuda or cuda:1
+    runtime: torch, or onnx, which is timed on the CPU
 
     Any key of the model can be set too: expansion=2
     """
@@ -45,11 +48,13 @@ def cost(
         study = open_without_data(protocol, **settings)
         return {"rows": [_sized(each, study.protocol.cost_size) for each in study.models]}
     resolved = resolve_model(str(model), Row(str(model), set=settings))
-    device, result = choose_device(device), _sized(resolved, typed(size, Side, "size"))
+    onnx = typed(runtime, RuntimeName, "runtime") == "onnx"
+    device = onnx_device(device) if onnx else choose_device(device)
+    result = _sized(resolved, typed(size, Side, "size"))
     if not timing:
         return result
-    speed = time_untrained({"": resolved.blueprint}, size, device)[""]
-    return {**result, **speed, "weights": "untrained"}
+    speed = time_untrained({"": resolved.blueprint}, size, device, onnx)[""]
+    return {**result, **speed, "runtime": runtime, "weights": "untrained"}
 
 
 def _sized(model: Model, side: int) -> dict[str, Any]:
@@ -59,23 +64,30 @@ def _sized(model: Model, side: int) -> dict[str, Any]:
 
 def stored_size(model: Model, side: int) -> dict[str, Any]:
     def count() -> dict[str, Any]:
-        from harness.engine.counting import size_of
-        from harness.study.worker import build_or_refuse
+        from harness.study.building import count_size
 
-        return size_of(build_or_refuse(model), side)
+        return count_size(model, side)
 
     return size_job(model, side).once(count)
 
 
 def time_untrained(
-    blueprints: Mapping[str, Blueprint], side: int, device: str = "auto"
+    blueprints: Mapping[str, Blueprint], side: int, device: str = "auto", onnx: bool = False
 ) -> dict[str, dict[str, Any]]:
     from harness.data.simulator import simulate
     from harness.engine.machine import ready
     from harness.engine.network import Limits, build
-    from harness.engine.timing import time_networks
+    from harness.engine.onnx_form import OnnxNetwork, write_onnx
+    from harness.engine.timing import Timed, time_networks
 
+    limits = Limits(NO_DETECTION, 100)
     rng, target = np.random.default_rng(0), ready(choose_device(device))
-    networks = {name: build(each).deployed().to(target) for name, each in blueprints.items()}
+    networks: dict[str, Timed] = {}
+    for name, blueprint in blueprints.items():
+        networks[name] = network = build(blueprint).deployed().to(target)
+        if onnx:
+            with tempfile.TemporaryDirectory() as scratch:
+                write_onnx(network, limits, path := Path(scratch, "model.onnx"))
+                networks[name] = OnnxNetwork(path)
     pictures = [simulate(rng, side, side)[0] for _ in range(TIMED_IMAGES)]
-    return time_networks(networks, pictures, side, Limits(NO_DETECTION, 100), target)
+    return time_networks(networks, pictures, side, limits, target)

@@ -5,8 +5,12 @@ import re
 import shutil
 import subprocess
 from functools import cache
+from typing import Literal
 
-from protocols.errors import unknown
+from harness.extras import require
+from protocols.errors import InputError, unknown
+
+RuntimeName = Literal["torch", "onnx"]
 
 
 @cache
@@ -23,9 +27,22 @@ def nvidia_gpus() -> list[str]:
     ]
 
 
+def each_gpu() -> list[str]:
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    count = len(visible.split(",") if visible else nvidia_gpus())
+    return [f"cuda:{at}" for at in range(max(count, 1))]
+
+
 def choose_device(device: str) -> str:
     if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", str(device)):
         raise unknown("device", str(device), ["auto", "cpu", "cuda", "cuda:1"])
     if device != "auto":
         return device
     return "cuda" if nvidia_gpus() else "cpu"
+
+
+def onnx_device(device: str) -> str:
+    require("ONNX", "onnx", "onnxruntime", "onnxscript")
+    if device not in ("auto", "cpu"):
+        raise InputError("ONNX is run on the CPU here.", f"Leave out device={device}")
+    return "cpu"

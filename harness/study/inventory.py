@@ -47,7 +47,7 @@ def show(name: str, **settings: Any) -> dict[str, Any]:
 
 def _show_model(model: Model) -> dict[str, Any]:
     from harness.engine.counting import size_of
-    from harness.study.worker import build_or_refuse
+    from harness.study.building import build_or_refuse
 
     entry, network = model.entry, build_or_refuse(model)
     reference = None if model.changes else entry.reference

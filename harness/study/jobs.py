@@ -2,6 +2,7 @@
 
 import os
 import platform
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +11,7 @@ from msgspec import to_builtins
 from harness.data.dataset import Image, content_digest
 from harness.store.environment import environment
 from harness.store.identity import code_digest, digest
-from harness.store.records import Job
+from harness.store.records import Job, stored
 from harness.study.models import Model
 from harness.study.study import Study
 from protocols.rules import validation_test
@@ -19,6 +20,7 @@ TRAINING_CODE = ("harness.engine.train",)
 PREDICTION_CODE = ("harness.engine.predict",)
 SCORING_CODE = ("harness.scoring.metrics",)
 TIMED_IMAGES = PICTURED_AMONG = 16
+Run = tuple[Model, int]  # a row, and a seed
 
 
 def size_job(model: Model, side: int) -> Job:
@@ -114,6 +116,18 @@ class Jobs:
             "score", inputs, code_digest(*SCORING_CODE, "harness.study.scores"), prediction.about
         )
 
+    def chain(self, model: Model, seed: int) -> list[Job]:
+        """A run's jobs, in the order in which they are done."""
+        tested = (
+            make(model, seed, t) for t in self.tests for make in (self.prediction, self.score)
+        )
+        return [self.training(model, seed), *tested]
+
+    def micro_batches(self, model: Model) -> int:
+        """The most parts into which a training of the model had to cut its batch."""
+        records = (self.training(model, seed).record() for seed in self.protocol.seeds)
+        return max((each.result.get("micro_batches", 1) for each in records if each), default=1)
+
     def leakage(self, test: str) -> Job:
         inputs = {"train": self._train_data, "test": self._test_data[test]}
         about = {"protocol": self.study.source.name, "test": test}
@@ -148,6 +162,19 @@ class Jobs:
         }
         code = code_digest("harness.engine.timing", *(m for model, _ in timed for m in model.code))
         return Job("timing", inputs, code, {"protocol": self.study.source.name})
+
+    def stored_timing(self) -> Job:
+        """This machine's; or, if it has none, the newest of the same models on another."""
+        own = self.timing()
+        if own.record():
+            return own
+        same = digest(own.inputs | host(""))
+        others = [
+            (record.state == "done", record.written, folder.name, record.inputs)
+            for folder, record in stored("timing")
+            if folder.name.endswith(own.code) and digest(record.inputs | host("")) == same
+        ]
+        return replace(own, inputs=max(others)[-1]) if others else own
 
     def limits(self) -> tuple[float, int]:
         return self.protocol.scoring.score_floor, self.protocol.scoring.max_detections

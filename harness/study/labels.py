@@ -24,6 +24,7 @@ def flags(jobs: Jobs, tests: Sequence[str]) -> list[str]:
         "SHORTENED SCHEDULE": protocol.budget not in ("smoke", 1),
         "CHANGED PROTOCOL": bool(study.source.changes),
         "OTHER CODE": any(jobs.by_other_code(*run) for run in jobs.runs),
+        "MICRO-BATCHES": any(jobs.micro_batches(model) > 1 for model in study.models),
     }
     return [flag for flag, up in raised.items() if up]
 
@@ -63,7 +64,12 @@ def recipe_label(study: Study) -> str:
 
 def model_label(jobs: Jobs, model: Model) -> str:
     outdated = any(jobs.by_other_code(model, seed) for seed in jobs.protocol.seeds)
-    return model.label + (", trained by other code than this version's" if outdated else "")
+    parts = jobs.micro_batches(model)
+    return (
+        model.label
+        + ", trained by other code than this version's" * outdated
+        + f", each batch cut into {parts} to fit in memory" * (parts > 1)
+    )
 
 
 def scoring_label(study: Study) -> str:

@@ -12,9 +12,9 @@ from harness.engine.predict import predict
 from harness.engine.train import Training
 from harness.engine.warp import fitting
 from harness.progress import say
+from harness.study.building import build_or_refuse
 from harness.study.models import Model
 from harness.study.study import Study
-from harness.study.worker import build_or_refuse
 from protocols.rules import validation_test
 from protocols.schema import Test
 

@@ -9,7 +9,7 @@ from msgspec import json, to_builtins
 from harness.store.environment import environment
 from harness.store.files import whole
 from harness.store.identity import code_digest, digest
-from harness.store.places import runs_folder
+from harness.store.places import REPORTS, runs_folder
 from harness.study import labels
 from harness.study.claims import findings
 from harness.study.jobs import Jobs
@@ -32,20 +32,11 @@ def report(protocol: str | Path, **settings: Any) -> dict[str, Any]:
 def write_report(jobs: Jobs) -> dict[str, Any]:
     """The folder is named by what it holds, so an unchanged report is not written again."""
     study, results = jobs.study, Results(jobs)
-    content = Report(
-        title=study.protocol.title,
-        paper=study.source.paper,
-        flags=labels.flags(jobs, jobs.tests),
-        labels=results.labels(study.models, jobs.tests),
-        findings=findings(results),
-        tables=build_tables(results),
-        assumptions=_assumptions(study),
-        environment=environment(),
-    )
-    files = _texts(results, content)
+    content = report_content(results)
+    files = report_texts(results, content)
     pictured = (targets := jobs.targets()) and targets[1].state()
     name = digest([files, pictured, code_digest(*CHART_CODE)])[:8]
-    folder = runs_folder() / "reports" / f"{study.source.name}-{name}"
+    folder = runs_folder() / REPORTS / f"{study.source.name}-{name}"
     if not folder.exists():
         from reports.page import page
 
@@ -58,18 +49,37 @@ def write_report(jobs: Jobs) -> dict[str, Any]:
     return {"report": str(folder), "tables": tables, "claims": claims}
 
 
-def _texts(results: Results, content: Report) -> dict[str, str]:
-    study = results.jobs.study
-    files = {
-        "results.csv": spreadsheet(results.rows()),
-        "tables.md": markdown(content),
-        "report.json": json.format(json.encode(content).decode()),
-        "protocol.json": json.format(json.encode(study.protocol).decode()),
-    }
+def report_content(results: Results) -> Report:
+    jobs, study = results.jobs, results.jobs.study
+    return Report(
+        title=study.protocol.title,
+        paper=study.source.paper,
+        flags=labels.flags(jobs, jobs.tests),
+        labels=results.labels(study.models, jobs.tests),
+        findings=findings(results),
+        tables=build_tables(results),
+        assumptions=_assumptions(study),
+        environment=environment(),
+    )
+
+
+def renderings(content: Report) -> dict[str, str]:
+    files = {"tables.md": markdown(content)}
     for number, table in enumerate(content.tables, start=1):
         words = re.sub(r"\W+", "_", table.title.lower(), flags=re.ASCII).strip("_")[:70]
         files[f"tables/{number:02}_{words}.tex"] = latex(table)
         files[f"tables/{number:02}_{words}.csv"] = spreadsheet(table_rows(table))
+    return files
+
+
+def report_texts(results: Results, content: Report) -> dict[str, str]:
+    study = results.jobs.study
+    files = {
+        "results.csv": spreadsheet(results.rows()),
+        "report.json": json.format(json.encode(content).decode()),
+        "protocol.json": json.format(json.encode(study.protocol).decode()),
+        **renderings(content),
+    }
     lists = {"train": study.train_images} | {f"test_{k}": v for k, v in study.test_images.items()}
     for name, images in lists.items():
         files[f"splits/{name}.txt"] = "".join(f"{image.name}\n" for image in images)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, get_args
 
 from harness.data.editions import title
@@ -58,10 +59,27 @@ class Results:
         self.leakage = {test: leakage_of(jobs, test) for test in jobs.protocol.tests}
         self.size = {model.name: outcome(jobs.size(model)) for model in models}
         self.speed = {model.name: Outcome("not run", {}) for model in models}
-        timing = outcome(jobs.timing())
+        timing = outcome(jobs.stored_timing())
         for model, _ in jobs.timed():
             done = timing.status == "done"
             self.speed[model.name] = Outcome("done", timing.values[model.name]) if done else timing
+
+    @cached_property
+    def _origins(self) -> dict[str, str]:
+        return {each.name: labels.model_label(self.jobs, each) for each in self.jobs.study.models}
+
+    @cached_property
+    def _said(self) -> dict[str | None, dict[str, str]]:
+        """For each test, and for costs, which have none."""
+        groups = [(None, []), *((test, [test]) for test in self.jobs.tests)]
+        return {
+            test: {
+                "flags": ", ".join(labels.flags(self.jobs, tests)),
+                "data_label": labels.data_label(self.jobs.study, tests),
+                "recipe_label": labels.recipe_label(self.jobs.study),
+            }
+            for test, tests in groups
+        }
 
     def seeds(self, model: Model, test: str) -> list[Outcome]:
         return [self.accuracy[model.name, test, seed] for seed in self.jobs.protocol.seeds]
@@ -72,7 +90,7 @@ class Results:
     def labels(self, models: Sequence[Model], tests: Sequence[str]) -> dict[str, str]:
         study, origins = self.jobs.study, defaultdict(list)
         for model in models:
-            origins[labels.model_label(self.jobs, model)].append(model.title)
+            origins[self._origins[model.name]].append(model.title)
         distinct = {
             (spec.dataset, spec.part): t for t in tests if (spec := study.protocol.tests[t])
         }
@@ -111,13 +129,7 @@ class Results:
         metrics: tuple[str, ...],
         of: Outcome,
     ) -> list[dict[str, Any]]:
-        study, tests = self.jobs.study, [test] if test else []
+        study = self.jobs.study
         where = {"protocol": study.source.name, "model": model.name, "dataset": test, "seed": seed}
-        how = {
-            "status": of.status,
-            "flags": ", ".join(labels.flags(self.jobs, tests)),
-            "data_label": labels.data_label(study, tests),
-            "recipe_label": labels.recipe_label(study),
-            "model_label": labels.model_label(self.jobs, model),
-        }
+        how = {"status": of.status, **self._said[test], "model_label": self._origins[model.name]}
         return [{**where, "metric": m, "value": of.values.get(m), **how} for m in metrics]

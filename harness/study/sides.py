@@ -47,6 +47,7 @@ def model_side(jobs: Jobs, model: Model, test: str) -> Side:
             )
     conditions = {
         "recipe": to_builtins(study.recipe),
+        "micro-batches": jobs.micro_batches(model),
         "train": to_builtins(protocol.train),
         "pretrained": model.pretrained and Path(model.pretrained[0]).name,
         "input size": [

@@ -1,28 +1,58 @@
-"""The trainings in the store."""
+"""The trainings in the store, and the other jobs that failed."""
 
+from collections import Counter
+from pathlib import Path
 from typing import Any
 
 from harness.store.identity import code_digest
-from harness.store.places import runs_folder
-from harness.store.records import is_claimed, stored
+from harness.store.places import ERROR_LOG, runs_folder
+from harness.store.records import Record, is_claimed, read_record, stored
+
+STATES = ("done", "running", "interrupted", "failed", "left")
 
 
 def status() -> dict[str, Any]:
-    """List the stored trainings: done, running, interrupted or failed."""
-    runs = []
-    for folder, record in sorted(stored("training"), key=lambda each: each[1].written):
-        state: str = record.state
-        if state == "started":
-            state = "running" if is_claimed(folder) else "interrupted"
-        runs.append(
-            {
-                "id": folder.name,
-                **{key: value for key, value in record.about.items() if key != "modules"},
-                "state": state,
-                "current_code": folder.name.endswith(code_digest(*record.about["modules"])),
-                "steps": record.inputs["recipe"]["schedule"]["length"],
-                "seconds": record.result.get("seconds"),
-                "cause": record.result.get("cause"),
-            }
-        )
-    return {"store": str(runs_folder()), "runs": runs}
+    """List the stored trainings: done, running, interrupted, failed, or left to do."""
+    runs = [
+        {
+            **_describe(folder, record),
+            "current_code": has_current_code(folder, record),
+            "steps": record.inputs["recipe"]["schedule"]["length"],
+            "steps_done": record.result.get("steps"),
+            "seconds": record.result.get("seconds"),
+        }
+        for folder, record in sorted(stored("training"), key=lambda each: each[1].written)
+    ]
+    logs = (log for log in runs_folder().glob(f"*/*/{ERROR_LOG}") if log.parts[-3] != "training")
+    failures = [
+        {"kind": log.parts[-3], **_describe(log.parent, record)}
+        for log in sorted(logs)
+        if (record := read_record(log.parent)) and record.state == "failed"
+    ]
+    counts = Counter(run["state"] for run in runs)
+    return {
+        "store": str(runs_folder()),
+        "runs": runs,
+        "counts": {state: counts[state] for state in STATES},
+        "other_failures": failures,
+    }
+
+
+def has_current_code(folder: Path, training: Record) -> bool:
+    return folder.name.endswith(code_digest(*training.about["modules"]))
+
+
+def state_of(folder: Path, record: Record) -> str:
+    if record.state == "started":
+        return "running" if is_claimed(folder) else "interrupted"
+    return "left" if record.state == "missing" else record.state
+
+
+def _describe(folder: Path, record: Record) -> dict[str, Any]:
+    return {
+        "id": folder.name,
+        **{key: value for key, value in record.about.items() if key != "modules"},
+        "state": state_of(folder, record),
+        "cause": record.result.get("cause"),
+        "log": str(folder / ERROR_LOG) if record.state == "failed" else None,
+    }

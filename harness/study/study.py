@@ -73,7 +73,18 @@ def open_study(
     source = load(protocol, settings)
     chosen = _choose_models(source, models)
     other_code = typed(other_code, OtherCode, "other_code")
-    spec, datasets = source.protocol, _open_datasets(source, needs_data)
+    datasets = _open_datasets(source, needs_data)
+    return make_study(source, chosen, datasets, choose_device(device), other_code)
+
+
+def make_study(
+    source: Loaded,
+    models: list[Model],
+    datasets: dict[str, Dataset],
+    device: str,
+    other_code: OtherCode,
+) -> Study:
+    spec = source.protocol
     trained_on = datasets[spec.train.dataset]
     parts = split(trained_on, spec.train) if trained_on.images else {"train": []}
     train_images = trained_on.named(parts["train"])
@@ -85,8 +96,7 @@ def open_study(
     if spec.budget == "smoke":
         train_images = _few(train_images, SMOKE_TRAIN_IMAGES)
         tests = {name: _few(images, SMOKE_TEST_IMAGES) for name, images in tests.items()}
-    device = choose_device(device)
-    return Study(source, chosen, recipe, datasets, train_images, tests, device, other_code)
+    return Study(source, models, recipe, datasets, train_images, tests, device, other_code)
 
 
 def open_without_data(protocol: str | Path, **settings: Any) -> Study:
@@ -109,8 +119,7 @@ def _choose_models(source: Loaded, names: Sequence[str] | None) -> list[Model]:
 
 
 def _open_datasets(source: Loaded, needed: bool) -> dict[str, Dataset]:
-    protocol = source.protocol
-    names = dict.fromkeys([protocol.train.dataset, *(t.dataset for t in protocol.tests.values())])
+    protocol, names = source.protocol, source.protocol.datasets
     if protocol.data == "simulated":
         return {name: stand_in(name) for name in names}
     missing = [name for name in names if name not in registered()]

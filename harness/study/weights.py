@@ -1,22 +1,18 @@
 """Where a pretrained backbone's file is: on disk, or on Hugging Face under a timm name."""
 
 import hashlib
-import importlib.util
 from functools import cache
 from pathlib import Path
 
+from harness.extras import require
 from protocols.errors import InputError
-
-EXTRA = "In the harness's checkout:  pip install '.[pretrained]'"
 
 
 def locate_weights(name: str, folder: Path) -> Path:
     path = folder / Path(name).expanduser()
     from_hub = name.startswith("timm/") and not path.is_file()
-    if (from_hub or path.suffix == ".safetensors") and not all(
-        importlib.util.find_spec(each) for each in ("huggingface_hub", "safetensors")
-    ):
-        raise InputError(f"the weights {name} need two more libraries.", EXTRA)
+    if from_hub or path.suffix == ".safetensors":
+        require(f"reading {name}", "huggingface_hub", "safetensors")
     if from_hub:
         return _download(name)
     if not path.is_file():

@@ -2,44 +2,30 @@
 
 import traceback
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 from harness.data.pixels import read_pixels
+from harness.engine.batches import Batches
 from harness.engine.checkpoints import load_trained
-from harness.engine.counting import size_of
 from harness.engine.machine import describe, ready
-from harness.engine.network import Limits, Network, build
+from harness.engine.memory import fit
+from harness.engine.network import Limits, Network
 from harness.engine.predict import predict
-from harness.engine.targets import save_targets
 from harness.engine.timing import time_networks
 from harness.engine.train import Training
+from harness.engine.trainer import MicroBatches
+from harness.progress import say
 from harness.scoring.detections import Detections
 from harness.scoring.matching import match
 from harness.scoring.metrics import measure
 from harness.store.files import whole, write_json
-from harness.store.places import CURVES, DETECTIONS, TARGETS
+from harness.store.places import CURVES, DETECTIONS
+from harness.study.building import build_or_refuse, cause_of
 from harness.study.jobs import Jobs
 from harness.study.models import Model
+from harness.study.watching import watching
+from harness.turns import working
 from protocols.errors import InputError
-
-
-def build_or_refuse(model: Model) -> Network:
-    try:
-        return build(model.blueprint)
-    except Exception as error:  # a config may hand any value to anyone's constructor
-        raise InputError(
-            f"the model {model.name} cannot be built: {cause_of(error, model)}",
-            f"Check its settings: {', '.join(model.changes) or 'it has none of its own'}",
-        ) from error
-
-
-def cause_of(error: Exception, model: Model) -> str:
-    """In a line, with the last place in the user's own files that it passed through."""
-    theirs = {str(path) for path, _ in model.blueprint.user_code.sources.values()}
-    frames = [each for each in traceback.extract_tb(error.__traceback__) if each.filename in theirs]
-    place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
-    return (str(error).strip() or type(error).__name__).splitlines()[0] + place
 
 
 class Worker:
@@ -48,23 +34,49 @@ class Worker:
         self.device = ready(self.study.device)
         self.limits = Limits(*jobs.limits())
         self.steps = 0
+        self._fits: dict[str, MicroBatches | Exception] = {}
         self.trained = lru_cache(maxsize=1)(self._load)
 
-    def train(self, model: Model, seed: int) -> dict[str, Any]:
-        study, folder = self.study, self.jobs.training(model, seed).folder
+    def try_batch(self, model: Model) -> None:
+        """Before the study starts. A failure is told now, and recorded when its job is reached."""
+        if model.name in self._fits or model.entry.origin == "classical":
+            return
+        recipe = self.study.recipe
+        try:
+            batch = Batches(self.study.train_images, recipe, seed=0).make(0)
+            with working():
+                micro = fit(build_or_refuse(model).to(self.device), recipe, batch)
+        except InputError:
+            raise
+        except Exception as error:  # it may be a user's code that runs
+            traceback.clear_frames(error.__traceback__)  # they hold the network
+            say(f"{model.name} fails on its first batch: {cause_of(error, model)}")
+            self._fits[model.name] = error
+            return
+        if micro.count > 1:
+            say(f"{model.name}'s batch does not fit in memory, so it goes in {micro.count} parts.")
+        self._fits[model.name] = micro
+
+    def train(self, model: Model, seed: int, tensorboard: bool) -> dict[str, Any]:
+        study, job = self.study, self.jobs.training(model, seed)
         if model.entry.origin == "classical":
             return {"steps": 0, "seconds": 0.0}
+        if isinstance(micro := self._fits[model.name], Exception):
+            raise micro
+        title = f"Training {model.name}, seed {seed}"
+        say(f"{title}: {study.recipe.schedule.length:,} steps on {self.device}")
         judge = self._validation_ap if study.recipe.checkpoint == "best_validation" else None
         training = Training(
-            model.blueprint, study.recipe, study.train_images, seed, self.device, judge
+            model.blueprint, study.recipe, study.train_images, seed, self.device, judge, micro
         )
-        with whole(folder / "train.txt") as beside:
+        with whole(job.folder / "train.txt") as beside:
             beside.write_text("".join(f"{each.name}\n" for each in study.train_images), "utf-8")
         try:
-            log = training.run(folder, f"Training {model.name}, seed {seed}")
+            with watching(job, tensorboard) as watch:
+                log = training.run(job.folder, title, watch)
         finally:
             self.steps += training.steps_here
-        write_json(folder / CURVES, {key: log.pop(key) for key in ("losses", "validation")})
+        write_json(job.folder / CURVES, {key: log.pop(key) for key in ("losses", "validation")})
         return {**log, "device": describe(self.device)}
 
     def predict(self, model: Model, seed: int, test: str) -> dict[str, Any]:
@@ -73,13 +85,6 @@ class Worker:
         names = [image.name for image in self.study.test_images[test]]
         found.save(self.jobs.prediction(model, seed, test).folder / DETECTIONS, names)
         return {"detections": len(found.scores), "device": describe(self.device)}
-
-    def size(self, model: Model) -> dict[str, Any]:
-        return size_of(build_or_refuse(model), self.study.protocol.cost_size)
-
-    def draw_targets(self, model: Model, folder: Path) -> dict[str, Any]:
-        save_targets(model.blueprint, self.jobs.pictured_image, folder / TARGETS)
-        return {}
 
     def time(self) -> dict[str, Any]:
         networks = {

@@ -3,15 +3,11 @@ import torch
 
 import harness
 from harness.engine.batches import ahead
-from harness.engine.trainer import Trainer, average_decay, rate_factor
+from harness.engine.trainer import WHOLE, Trainer, average_decay, rate_factor
 from protocols.recipe import Average, Schedule
+from tests.outcomes import weights
 
 LONGER = {"recipe.schedule.length": 25}
-
-
-def weights(home):
-    (path,) = home.glob("runs/training/*/weights.pt")
-    return torch.load(path, weights_only=True)
 
 
 @pytest.fixture
@@ -25,6 +21,7 @@ def steps_taken(monkeypatch):
             raise KeyboardInterrupt
         return step(self, number, batches)
 
+    monkeypatch.setattr("harness.study.worker.fit", lambda *_: WHOLE)
     monkeypatch.setattr(Trainer, "step", interrupted)
     return taken
 
@@ -44,7 +41,7 @@ def test_an_interrupted_training_ends_with_the_same_weights_and_replays_nothing(
     resumed = weights(home)
     (home / "runs").rename(home / "resumed")
     assert harness.run(tiny, **LONGER, **extra)["steps"] == 25
-    torch.testing.assert_close(resumed, weights(home), atol=0, rtol=0)
+    assert weights(home) == resumed
 
 
 @pytest.mark.parametrize(

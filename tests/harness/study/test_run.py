@@ -1,4 +1,3 @@
-import csv
 import json
 import re
 import subprocess
@@ -12,15 +11,7 @@ from harness.study import jobs
 from harness.study.budget import budgeted
 from protocols.load import load
 from tests import fakes
-
-
-def results(outcome):
-    with Path(outcome["report"], "results.csv").open(encoding="utf-8") as file:
-        return list(csv.DictReader(file))
-
-
-def counts(outcome):
-    return outcome["trained"], outcome["reused"], outcome["failed"], outcome["steps"]
+from tests.outcomes import counts, results
 
 
 def test_a_second_run_does_nothing_and_never_imports_torch(tiny):

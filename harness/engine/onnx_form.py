@@ -1,0 +1,130 @@
+"""A deployed network as one ONNX graph, from an image's bytes to its boxes after NMS."""
+
+import io
+import logging
+import os
+import warnings
+from contextlib import redirect_stderr
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from detectors.base import NMS_CANDIDATES, ShipDetector
+from detectors.boxes import centred, sides
+from detectors.suppression import suppress
+from detectors.yolo.distribution import cell_corners
+from harness.engine.network import Limits, Network
+from harness.engine.warp import PAD_TO
+from harness.progress import say
+from harness.store.files import whole
+from protocols.errors import InputError
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it is read when onnxruntime is imported
+
+OPSET = 18
+MAX_SIDE = 8192
+INPUT, OUTPUTS = "image", ["boxes_xyxy", "scores"]
+
+
+class _Whole(nn.Module):
+    def __init__(self, network: Network, limits: Limits) -> None:
+        super().__init__()
+        self.network, self.limits = network, limits
+
+    def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
+        if isinstance(self.network.detector, ShipDetector):
+            return self.network.detect(image, self.limits)[0]
+        return _yolov3(self.network.detector, self.network.normalise(image), self.limits)
+
+
+def _yolov3(detector: Any, image: Tensor, limits: Limits) -> tuple[Tensor, Tensor]:
+    """MMDetection's own decoding counts its boxes in Python, which a graph cannot."""
+    head = detector.bbox_head
+    if type(head).__name__ != "YOLOV3Head":
+        raise NotImplementedError("of MMDetection's own detectors, only YOLOv3 is exported")
+    (maps,), boxes, scores = head(detector.extract_feat(image)), [], []
+    for level, stride, anchors in zip(
+        maps, head.featmap_strides, head.prior_generator.base_anchors, strict=True
+    ):
+        raw = level[0].permute(1, 2, 0).unflatten(2, (len(anchors), -1))
+        corners = cell_corners(level).reshape(*raw.shape[:2], 1, 2)
+        centres = (corners + raw[..., :2].sigmoid()) * stride
+        boxes.append(centred(centres, sides(anchors) * raw[..., 2:4].exp()).flatten(0, 2))
+        scores.append((raw[..., 4].sigmoid() * raw[..., 5].sigmoid()).flatten())
+    best = Limits(limits.score_floor, NMS_CANDIDATES).apply(torch.cat(boxes), torch.cat(scores))
+    return limits.apply(*suppress(*best, head.test_cfg["nms"]))
+
+
+def _translations() -> dict[Any, Any]:
+    from onnxscript import opset18 as op
+
+    def sort(x: Any, stable: bool = True, dim: int = -1, descending: bool = False) -> Any:
+        """Of a vector. ONNX's TopK is stable."""
+        return op.TopK(x, op.Shape(x, start=-1), largest=descending)
+
+    return {torch.ops.aten.sort.stable: sort}
+
+
+def write_onnx(network: Network, limits: Limits, path: Path) -> None:
+    """For one image of any height and width that are multiples of 32. `limits` are built in."""
+    say("Exporting to ONNX.")
+    try:
+        program = _exported(_Whole(network.cpu(), limits).eval())
+    except torch.onnx.OnnxExporterError as error:  # it wraps whatever the model raised
+        cause = str(error.__cause__ or error).strip().splitlines()[0]
+        raise InputError(
+            f"this model cannot be written as ONNX: {cause}",
+            "docs/predicting.md lists those that can. Every model runs with runtime=torch",
+        ) from None
+    for node in program.model.graph.all_nodes():  # they name this machine's files
+        node.metadata_props.clear()
+    with whole(path) as beside:
+        beside.write_bytes(program.model_proto.SerializeToString())
+
+
+def _exported(module: nn.Module) -> Any:
+    example = torch.zeros(1, 10 * PAD_TO, 12 * PAD_TO, 3, dtype=torch.uint8)
+    free = {
+        axis: PAD_TO * torch.export.Dim(name, min=1, max=MAX_SIDE // PAD_TO)
+        for axis, name in ((1, "rows"), (2, "columns"))
+    }
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(), redirect_stderr(io.StringIO()):  # it prints whole graphs
+        warnings.simplefilter("ignore")
+        return torch.onnx.export(
+            module,
+            (example,),
+            input_names=[INPUT],
+            output_names=OUTPUTS,
+            opset_version=OPSET,
+            dynamic_shapes=(free,),
+            custom_translation_table=_translations(),
+            dynamo=True,
+            verbose=False,
+        )
+
+
+class OnnxNetwork:
+    """Stands where a deployed `Network` does, on the CPU."""
+
+    device = torch.device("cpu")
+
+    def __init__(self, path: Path) -> None:
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = torch.get_num_threads()
+        self.session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+
+    def detect(self, images: Tensor, limits: Limits) -> list[tuple[Tensor, Tensor]]:
+        found = (self.session.run(None, {INPUT: each.numpy()}) for each in images.split(1))
+        return [limits.apply(*map(torch.from_numpy, each)) for each in found]
+
+    def normalise(self, images: Tensor) -> Tensor:
+        """The graph does that itself."""
+        return images
+
+    before_nms = detect  # and it cannot stop there

@@ -1,0 +1,99 @@
+"""Overlapping windows over a scene, and one box for each ship that several of them saw."""
+
+import math
+from collections.abc import Sequence
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+ALIGN = 32  # a network's coarsest stride, so that every window has the same grid
+OVERLAP_SHARE = 3 / 16
+CUT_PX = 4  # a box this near to a window's edge may go on beyond it
+SAME_SHIP_IOU = 0.3
+
+
+class Window(NamedTuple):
+    xyxy: np.ndarray
+    inner: np.ndarray  # which of its four edges lie inside the scene
+    margin: float  # a box that is centred this near to such an edge is left to the neighbour
+
+
+Seen = tuple[Window, np.ndarray, np.ndarray]  # with boxes (xyxy, in the scene) and scores
+
+
+def windows(width: int, height: int, side: int) -> list[Window]:
+    overlap = ALIGN * max(round(side * OVERLAP_SHARE / ALIGN), 1)
+
+    def spans(length: int) -> list[tuple[int, int]]:
+        """As few as will do, and of about equal length."""
+        count = max(math.ceil((length - overlap) / (side - overlap)), 1)
+        cells = math.ceil((length - overlap) / ALIGN)
+        starts = [ALIGN * (cells * at // count) for at in range(count)]
+        return list(zip(starts, [*(start + overlap for start in starts[1:]), length], strict=True))
+
+    return [
+        Window(
+            np.array([x0, y0, x1, y1]), np.array([x0, y0, width - x1, height - y1]) > 0, overlap / 4
+        )
+        for (y0, y1), (x0, x1) in product(spans(height), spans(width))
+    ]
+
+
+def merge(seen: Sequence[Seen]) -> tuple[np.ndarray, np.ndarray]:
+    """Boxes and scores, best first. Two windows' boxes are one ship if they agree where both
+    windows look. It takes the best whole box, or else the hull of its cut ones."""
+    if not seen:
+        return np.zeros((0, 4)), np.zeros(0)
+    boxes, scores, cut, views, owners = _gathered(seen)
+    by_left = np.argsort(boxes[:, 0])
+    lefts, widest = boxes[by_left, 0], (boxes[:, 2] - boxes[:, 0]).max(initial=0)
+    free, kept = np.ones(len(scores), bool), []
+    for best in np.argsort(-scores, kind="stable"):
+        if not free[best]:
+            continue
+        free[best], members = False, [best]
+        for member in members:  # it grows, as a long ship leads from window to window
+            first, last = np.searchsorted(lefts, [boxes[member, 0] - widest, boxes[member, 2]])
+            near = by_left[first:last]
+            near = near[free[near] & (owners[near] != owners[member])]
+            agreement = _agreement(boxes[member], views[member], boxes[near], views[near])
+            for at in np.argsort(-agreement)[: (agreement > SAME_SHIP_IOU).sum()]:
+                if owners[near[at]] not in owners[members]:
+                    free[near[at]] = False
+                    members.append(near[at])
+        whole = [each for each in members if not cut[each]]
+        hull = np.r_[boxes[members, :2].min(0), boxes[members, 2:].max(0)]
+        kept.append((*(boxes[max(whole, key=scores.item)] if whole else hull), scores[best]))
+    merged = np.array(kept).reshape(-1, 5)
+    return merged[:, :4], merged[:, 4]
+
+
+def _gathered(seen: Sequence[Seen]) -> list[np.ndarray]:
+    """For each box: itself, its score, whether it is cut, its window, and that one's number."""
+    parts = []
+    for number, (window, boxes, scores) in enumerate(seen):
+        centres = np.tile((boxes[:, :2] + boxes[:, 2:]) / 2, 2)
+        own = ~((abs(centres - window.xyxy) < window.margin) & window.inner).any(axis=1)
+        cut = ((abs(boxes - window.xyxy) < CUT_PX) & window.inner).any(axis=1)
+        views, owners = np.tile(window.xyxy, (own.sum(), 1)), np.full(own.sum(), number)
+        parts.append((boxes[own], scores[own], cut[own], views, owners))
+    return [np.concatenate(each) for each in zip(*parts, strict=True)]
+
+
+def _agreement(
+    box: np.ndarray, view: np.ndarray, boxes: np.ndarray, views: np.ndarray
+) -> np.ndarray:
+    """The IoU of what lies in both windows."""
+    both = _shared(view, views)
+    mine, theirs = _shared(box, both), _shared(boxes, both)
+    common = _area(_shared(mine, theirs))
+    return common / np.maximum(_area(mine) + _area(theirs) - common, 1e-9)
+
+
+def _shared(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.concatenate([np.maximum(a, b)[:, :2], np.minimum(a, b)[:, 2:]], axis=1)
+
+
+def _area(boxes: np.ndarray) -> np.ndarray:
+    return (boxes[:, 2:] - boxes[:, :2]).clip(min=0).prod(axis=1)

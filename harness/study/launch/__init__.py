@@ -1,0 +1,1 @@
+"""Spreads a study's runs over processes: on this machine, or through Slurm."""

@@ -1,0 +1,140 @@
+import hashlib
+import json
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+import harness
+from harness.data.editions import KNOWN_LABELS, labels_hash
+from harness.data.registry import open_source
+
+STUDY = {"seeds": [0, 1], "models": ["small", "cfar"], "recipe.schedule.length": 30}
+DETECTIONS = "detections/cfar-seed1-toy.json"
+
+
+@pytest.fixture(scope="module")
+def made():
+    return {}
+
+
+@pytest.fixture
+def files(tiny, made):
+    """A bundle's files by name. The study is run once."""
+    if not made:
+        harness.run(tiny, **STUDY)
+        with zipfile.ZipFile(harness.bundle(tiny, "made.zip", **STUDY)["bundle"]) as archive:
+            made.update({name: archive.read(name) for name in archive.namelist()})
+    return dict(made)
+
+
+def packed(files, rehash=False):
+    """With `rehash`, as by a forger who also mends the list of hashes."""
+    if rehash:
+        listed = json.loads(files["bundle.json"])
+        listed["files"] = {
+            name: hashlib.sha256(files[name]).hexdigest() for name in listed["files"]
+        }
+        files["bundle.json"] = json.dumps(listed)
+    with zipfile.ZipFile("edited.zip", "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return "edited.zip"
+
+
+def edit(files, name, change):
+    change(content := json.loads(files[name]))
+    files[name] = json.dumps(content).encode()
+
+
+def failure(files, rehash=True):
+    result = harness.verify(packed(files, rehash))
+    assert not result["passed"]
+    return "\n".join(result["mismatches"])
+
+
+def test_it_passes_with_no_store_no_data_and_no_torch(files, home, tmp_path):
+    assert {Path(name).suffix for name in files} == {".json", ".csv", ".md", ".tex", ".txt"}
+    assert not any(str(tmp_path.parent).encode() in content for content in files.values())
+    shutil.rmtree(home)
+    code = (
+        f"import harness, json, sys; print(json.dumps(harness.verify({packed(files)!r})));"
+        "assert not {'torch', 'mmdet', 'mmengine'} & sys.modules.keys()"
+    )
+    result = json.loads(subprocess.check_output([sys.executable, "-c", code]))
+    assert (result["passed"], result["mismatches"], home.exists()) == (True, [], False)
+    assert all(word in str(result["trusted"]) for word in ("detections", "timings", "seeds", "toy"))
+
+
+def test_one_changed_detection_is_named_even_if_no_number_moves(files, cli):
+    image = json.loads(files[DETECTIONS])[0]["image_id"]
+    edit(files, DETECTIONS, lambda found: found[0].update(score=found[0]["score"] + 1e-12))
+    call = cli("verify", packed(files))
+    assert call.status == 1
+    assert f"{DETECTIONS}: the detections of image {image} have changed" in call.out
+
+
+def test_a_dropped_hit_is_named_with_the_numbers_that_it_moves(files):
+    edit(files, DETECTIONS, list.clear)
+    assert "model cfar, dataset toy, seed 1, metric ap50: value says" in failure(files)
+
+
+def test_one_changed_cell_is_named(files):
+    edit(files, "report.json", lambda r: r["tables"][1]["sections"][0][1][0].__setitem__(3, "99.9"))
+    assert "row small, AP: says '99.9'" in failure(files)
+
+
+@pytest.mark.parametrize("name", ["tables.md", "tables/02_toy_test_own_size.tex", "results.csv"])
+def test_a_changed_figure_in_any_format_is_named(files, name):
+    cell = json.loads(files["report.json"])["tables"][1]["sections"][0][1][1][1].split()[0]
+    old = b",ap50,0." if name == "results.csv" else cell.encode()
+    assert old in files[name]
+    files[name] = files[name].replace(old, old + b"9", 1)
+    assert failure(files).startswith(name)
+
+
+def test_a_test_image_in_the_training_list_is_found(files):
+    files["splits/train.txt"] += files["splits/test_toy.txt"].splitlines(keepends=True)[0]
+    assert "splits/train.txt, line 13" in failure(files)
+
+
+def test_a_changed_label_is_named_by_the_users_own_copy(files):
+    trained_on = files["splits/train.txt"].decode().split()
+
+    def move(labels):
+        image = next(e for e in labels["dataset"]["images"] if e["name"] == trained_on[0])
+        image["ships"].append([[1, 1, 5, 5], "ship"])
+
+    edit(files, "labels/toy.json", move)
+    assert f"the ships of image {trained_on[0]} differ from those of your copy" in failure(files)
+
+
+def test_a_missing_and_a_strange_file_are_named(files):
+    files["run.py"] = files.pop(DETECTIONS)
+    said = failure(files, rehash=False)
+    assert f"{DETECTIONS} is missing" in said
+    assert "run.py is not on the list" in said
+
+
+def test_a_strangers_bundle_runs_nothing_and_writes_nowhere(files, tmp_path):
+    Path("evil.py").write_text("open('ran', 'w')")
+    edit(files, "protocol.json", lambda p: p["rows"]["small"].update(model="evil.py"))
+    edit(files, "bundle.json", lambda m: m["rows"][0]["entry"].update(module="evil"))
+    assert "protocol.json has changed" in failure(files, rehash=False)
+    with pytest.raises(harness.InputError, match="outside its folder"):
+        harness.verify(packed(files | {"../escaped": b""}))
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_newer_format_and_a_torn_archive_get_a_message(files, cli):
+    edit(files, "bundle.json", lambda manifest: manifest.update(format=2))
+    assert "has format 2, and this harness reads up to 1" in cli("verify", packed(files)).err
+    Path("torn.zip").write_bytes(Path("edited.zip").read_bytes()[:999])
+    assert "cannot be unpacked" in cli("verify", "torn.zip").err
+
+
+def test_ssdds_labels_are_a_known_edition(real_data):
+    assert "VOC" in KNOWN_LABELS["ssdd", labels_hash(open_source(real_data / "ssdd"))]
