@@ -1,4 +1,4 @@
-"""Estimates a job's time from a few of its steps. Importing this imports torch."""
+"""Estimates a job's time from a few of its steps."""
 
 import time
 from collections.abc import Callable
@@ -6,15 +6,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from harness.engine.machine import ready
-from harness.engine.network import Limits
-from harness.engine.predict import predict
-from harness.engine.train import Training
 from harness.engine.warp import fitting
 from harness.progress import say
-from harness.study.building import build_or_refuse
+from harness.store.identity import code_digest
+from harness.store.records import Job
+from harness.study.jobs import host
 from harness.study.models import Model
 from harness.study.study import Study
+from harness.turns import alone
 from protocols.rules import validation_test
 from protocols.schema import Test
 
@@ -24,25 +23,15 @@ TESTED_IMAGES = 2
 
 
 class Pace:
-    def __init__(self, study: Study, model: Model) -> None:
-        say(f"Timing a few steps of {model.name}.")
-        self.study, device, recipe = study, ready(study.device), study.recipe
-        network = build_or_refuse(model).deployed().to(device)
-        images = study.train_images[:TESTED_IMAGES]
-        test, limits = Test("pace", size=recipe.size, fit="stretch"), Limits(0.5, 100)
-        testing_s = _fastest(lambda: predict(network, images, test, 0, limits, title=""))
-        self.test_s_a_pixel = testing_s / (len(images) * recipe.size**2)
+    """A model's is measured once on each machine, and stored."""
 
-        self.train_s_an_image = 0.0
-        if model.entry.origin == "classical":
-            return
-        batch = recipe.batch
-        if device.type == "cpu":
-            batch = min(batch, max(CPU_PIXELS // recipe.size**2, 2))
-        schedule = replace(recipe.schedule, length=max(recipe.schedule.length, MAX_TRIALS))
-        small = replace(recipe, batch=batch, accumulate=1, schedule=schedule)
-        steps = Training(model.blueprint, small, study.train_images, 0, device).steps(0)
-        self.train_s_an_image = _fastest(lambda: [x.item() for x in next(steps).values()]) / batch
+    def __init__(self, study: Study, model: Model) -> None:
+        recipe = {key: getattr(study.recipe, key) for key in ("size", "batch", "precision")}
+        inputs = {"model": model.identity, **recipe, **host(study.device)}
+        job = Job("pace", inputs, code_digest(__name__, *model.code), {"model": model.name})
+        measured = job.once(lambda: _measure(study, model))
+        self.study = study
+        self.test_s_a_pixel, self.train_s_an_image = measured["test"], measured["train"]
 
     def seconds(self, test: str | None) -> float:
         """Of one test; or, with None, of one training."""
@@ -56,6 +45,36 @@ class Pace:
             looks = min(recipe.validations, recipe.schedule.length)
             seconds += looks * self.seconds(validation_test(study.protocol))
         return seconds
+
+
+@alone()
+def _measure(study: Study, model: Model) -> dict[str, float]:
+    """Seconds for a pixel in tests, and for an image in training."""
+    from harness.engine.batches import Batches
+    from harness.engine.machine import ready
+    from harness.engine.memory import fit
+    from harness.engine.network import Limits
+    from harness.engine.predict import predict
+    from harness.engine.train import Training
+    from harness.study.building import build_or_refuse
+
+    say(f"Timing a few steps of {model.name}.")
+    device, recipe = ready(study.device), study.recipe
+    network = build_or_refuse(model).deployed().to(device)
+    images = study.train_images[:TESTED_IMAGES]
+    test, limits = Test("pace", size=recipe.size, fit="stretch"), Limits(0.5, 100)
+    testing_s = _fastest(lambda: predict(network, images, test, 0, limits, title=""))
+    pace = {"test": testing_s / (len(images) * recipe.size**2), "train": 0.0}
+    if model.entry.origin == "classical":
+        return pace
+    batch = recipe.batch
+    if device.type == "cpu":
+        batch = min(batch, max(CPU_PIXELS // recipe.size**2, 2))
+    schedule = replace(recipe.schedule, length=max(recipe.schedule.length, MAX_TRIALS))
+    small = replace(recipe, batch=batch, accumulate=1, schedule=schedule)
+    micro = fit(build_or_refuse(model).to(device), small, Batches(images, small, 0).make(0))
+    steps = Training(model.blueprint, small, study.train_images, 0, device, micro=micro).steps(0)
+    return pace | {"train": _fastest(lambda: [x.item() for x in next(steps).values()]) / batch}
 
 
 def _fastest(work: Callable[[], Any]) -> float:

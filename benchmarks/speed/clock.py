@@ -1,0 +1,39 @@
+"""How every side of the benchmark counts its rate, and hands it back."""
+
+import json
+import sys
+import time
+from collections.abc import Callable, Iterable
+from typing import Any
+
+WARM_UP_STEPS, LEAST_STEPS, LEAST_SECONDS = 2, 3, 6.0
+
+
+class Finished(BaseException):
+    """Leaves a peer's loop from inside one of its hooks."""
+
+
+class Clock:
+    """Call `tick` after each step. It raises `Finished`, with the images a second."""
+
+    def __init__(self, images_a_step: int) -> None:
+        self.images_a_step, self.times = images_a_step, []
+
+    def tick(self, *_: Any, **__: Any) -> None:
+        self.times.append(time.perf_counter())
+        timed = self.times[WARM_UP_STEPS - 1 :]
+        if len(timed) > LEAST_STEPS and timed[-1] - timed[0] > LEAST_SECONDS:
+            raise Finished(self.images_a_step * (len(timed) - 1) / (timed[-1] - timed[0]))
+
+    def follow(self, steps: Iterable[Any]) -> None:
+        for _ in steps:
+            self.tick()
+
+
+def answer(works: dict[str, Callable[..., float | None]]) -> None:
+    """Do the work that the command line names, and print its figure on the last line."""
+    try:
+        figure = works[sys.argv[1]](**json.loads(sys.argv[2]))
+    except Finished as finished:
+        figure = finished.args[0]
+    print(f"\n{figure}", flush=True)
