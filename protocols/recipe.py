@@ -1,4 +1,4 @@
-"""How a model is trained. docs/protocols.md describes each key."""
+"""How a model is trained. docs/writing.md describes each key."""
 
 from typing import Annotated, Literal
 

@@ -1,4 +1,4 @@
-"""A study: data, rows, tests and tables. docs/protocols.md describes each key."""
+"""A study: data, rows, tests and tables. docs/writing.md describes each key."""
 
 from typing import Annotated, Any, Literal, get_args
 

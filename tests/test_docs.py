@@ -1,56 +1,118 @@
-"""The docs' examples are run, and their links followed."""
+"""The docs' commands are run, and their links followed."""
 
 import re
 import shlex
+import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+from msgspec.structs import replace
+from PIL import Image
 
 import harness
-from harness.cli.main import COMMANDS
-from protocols.gate import Gate
-from protocols.load import load
-from protocols.trees import parse_yaml
-from protocols.typed import typed
+from harness.data.stand_ins import Shape
+from harness.study import study
+from protocols import load
 from tests import fakes
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "benchmarks" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), ROOT / "benchmarks/README.md", *sorted(ROOT.glob("docs/*.md"))]
+IMAGES = fakes.pictures(24)
+NAMES = list(IMAGES)
+COMMAND = r"(?m)(?:^|&& )(?:\.venv/bin/)?harness ([^&\n]*)"
 
 
-def write_files_of(page):
-    """Those blocks whose first line names a file."""
-    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
-    for name, body in re.findall(r"```\w+\n# (\S+\.\w+)\n(.*?)```", text, re.DOTALL):
-        Path(name).write_text(body)
-    return [shlex.split(line)[1:] for line in re.findall(r"(?m)^harness .*", text)]
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
 
 
-def test_the_way_from_a_new_module_to_a_verdict(cli, papers_data):
-    names = list(images := fakes.pictures(24))
-    harness.add_data(
-        "ssdd", fakes.voc(Path("set"), images, lists={"train": names[2:], "test": names[:2]})
-    )
-    check, run, compare = write_files_of("variants.md")
-    quick = ["budget=smoke", "recipe.size=64", "cost_size=64"]
-    quick += ["tests.ssdd.size=64", "tests.ssdd_validation.size=64"]
-    assert "1 x RowGate" in cli(*check).out
-    assert "Trained 6, reused 0, failed 0" in cli(*run, *quick).out
-    verdict = cli(*compare, *quick)
-    assert verdict.status == 3
-    assert "Verdict: inconclusive" in verdict.out
-    assert "SMOKE TEST" in verdict.out
+@pytest.fixture
+def readers_files(tmp_path, monkeypatch):
+    """What the docs suppose that their reader has."""
+    monkeypatch.setenv("HOME", str(tmp_path))
+    lists = {"train": NAMES[4:], "test": NAMES[:4]}
+    folder = fakes.voc(Path("Downloads/Official-SSDD-OPEN"), IMAGES, lists=lists)
+    for name in "ssdd", "hrsid", "sar_ship", "harbours":
+        harness.add_data(name, folder)
+    Path("PATH").symlink_to(folder)
+    labels = fakes.coco_json(IMAGES)
+    fakes.write_json(Path("test.json"), labels)
+    for at, name in enumerate(["results", "a0", "a1", "a2", "b0", "b1", "b2"]):
+        found = [{**each, "score": 0.5 + at / 100} for each in labels["annotations"][at:]]
+        fakes.write_json(
+            Path(f"{name}.json"), [f | {"image_id": NAMES[f["image_id"]]} for f in found]
+        )
+    (found := Path("runs/detect/predict/labels")).mkdir(parents=True)
+    (found / f"{NAMES[0]}.txt").write_text("0 0.5 0.5 0.2 0.2 0.9\n")
+    for name, (pixels, boxes) in IMAGES.items():
+        fakes.write_images(Path("export"), {name: (pixels, boxes)})
+        xml = fakes.voc_xml(80, 64, boxes, ["tanker", "cargo"])
+        Path(f"export/{name}.xml").write_text(xml.replace(">ship<", ">buoy<"))
+    shutil.make_archive("export", "zip", "export")
+    Image.fromarray(IMAGES[NAMES[0]][0].astype(np.uint16) * 9).save("scene.tif")
+    Path("mine.yaml").write_text("extends: tpnet\nset: {expansion: 1}")
 
 
-def test_the_examples_of_a_protocol_and_a_gate_are_valid():
-    write_files_of("protocols.md")
-    write_files_of("comparing.md")
-    assert list(load("harbours.yaml").protocol.rows) == ["tpnet", "wide"]
-    assert typed(parse_yaml(Path("gate.yaml").read_text(), ""), Gate, "").max_drop == {"ap": 0.03}
+@pytest.fixture
+def shrunk(monkeypatch):
+    """Every study is a smoke test at 64 px, in this process. CFAR stands in for large models."""
+
+    def small(protocol, settings):
+        tests = load.load(protocol, settings).protocol.tests
+        sizes = {f"tests.{name}.size": 64 for name in tests} | {"recipe.size": 64, "cost_size": 64}
+        return load.load(
+            protocol, settings | sizes | {"budget": "smoke", "scoring.score_floor": 0.001}
+        )
+
+    def resolve(name, row, *args, real=study.resolve_model, **kwargs):
+        kept = name in ("tpnet", "gated", "mine")
+        return real(name, row if kept else replace(row, model="cfar", set={}), *args, **kwargs)
+
+    def here(_, tasks):
+        for task in tasks:
+            task()
+
+    monkeypatch.setattr(study, "load", small)
+    monkeypatch.setattr(study, "resolve_model", resolve)
+    monkeypatch.setattr(study, "choose_device", lambda _: "cpu")
+    monkeypatch.setattr("harness.study.launch.local.Local.carry_out", here)
+    monkeypatch.setattr("harness.study.launch.slurm.Slurm.carry_out", here)
+    monkeypatch.setattr("harness.study.launch.slurm.PROGRAMS", ())
+    monkeypatch.setattr("harness.data.stand_ins.CHIPS", Shape(20, (64, 64), (64, 64)))
+    monkeypatch.setattr("harness.study.report._draw", lambda *_: [])
+    monkeypatch.setattr("harness.study.pace.TRIAL_SECONDS", 0)
+    monkeypatch.setattr("harness.engine.timing.SECONDS_A_MODEL", 0)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if re.search(COMMAND, "\n".join(blocks(page, "sh")))],
+    ids=lambda page: page.name,
+)
+def test_a_pages_commands_work_in_order(page, cli, readers_files, shrunk):
+    for block in blocks(page, r"(?:yaml|python)"):
+        if named := re.match(r"# (\S+\.\w+)\n", block):
+            Path(named[1]).write_text(block)
+    for line in re.findall(COMMAND, "\n".join(blocks(page, "sh"))):
+        call = cli(*shlex.split(line, comments=True))
+        assert call.status in ((0, 3) if line.startswith("compare") else (0,)), (line, call)
+
+
+@pytest.mark.parametrize("page", ["python.md", "models.md"])
+def test_a_pages_python_runs(page, shrunk):
+    (block,), names = blocks(ROOT / "docs" / page, "python"), {}
+    exec(block, names)
+    assert names.get("result") or names["model"]["type"] == "TPNet"
+
+
+def test_the_python_page_lists_every_function():
+    named = set(re.findall(r"`(?:harness\.)?(\w+)`", (ROOT / "docs/python.md").read_text()))
+    assert set(harness.__all__) <= named
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
-def test_links_lead_somewhere_and_commands_exist(page):
+def test_links_lead_somewhere(page):
     text = page.read_text(encoding="utf-8")
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
         target = page.parent / file if file else page
@@ -58,4 +120,3 @@ def test_links_lead_somewhere_and_commands_exist(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text(encoding="utf-8"))
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
-    assert set(re.findall(r"(?m)^harness ((?:data )?\w+)", text)) <= COMMANDS.keys()

@@ -1,4 +1,7 @@
-"""Each model learns four real images. A wrong assignment, loss or decoding cannot."""
+"""Each model learns four real images. A wrong assignment, loss or decoding cannot.
+
+Those that export must then score the same in ONNX.
+"""
 
 import pytest
 import torch
@@ -9,6 +12,7 @@ from harness.data.registry import open_registered
 from harness.engine.augment import boxes_of
 from harness.engine.machine import ready
 from harness.engine.network import Limits, padded
+from harness.engine.onnx_form import OnnxNetwork, write_onnx
 from harness.engine.predict import predict, prepare
 from harness.engine.trainer import Trainer
 from harness.engine.warp import fitting, move_boxes
@@ -22,13 +26,18 @@ from tests.detectors.trials import SMALLEST, built
 # 0 until other ships have taught the boxes to shrink, and four fixed images never do.
 NAMES = ["000018", "000019", "000030", "000031"]
 TEST = schema.Test("ssdd", size=128, fit="stretch")
-MAX_STEPS, LOOK_EVERY = 400, 10
+MAX_STEPS, LOOK_EVERY, LIMITS = 400, 10, Limits(0.001, 100)
 RATES = {"ssd": 2e-4, "retinanet": 2e-4, "rtdetr": 3e-4, "ttfnet": 3e-4, "yolov7": 3e-3}
+
+
+def scored(network, images):
+    found = predict(network, images, TEST, 0, LIMITS, title="")
+    return measure(match(images, found, schema.Scoring()), None)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", SMALLEST)
-def test_it_learns_four_real_images(name, real_data):
+def test_it_learns_four_real_images(name, real_data, tmp_path):
     harness.add_data("ssdd", real_data / "ssdd")
     images, device = open_registered("ssdd").named(NAMES), ready("cpu")
     pixels = prepare([read_pixels(each.file) for each in images], TEST, fill=0)
@@ -45,9 +54,15 @@ def test_it_learns_four_real_images(name, real_data):
     for step in range(MAX_STEPS):
         trainer.step(step, [batch])
         if step % LOOK_EVERY == LOOK_EVERY - 1:
-            found = predict(trainer.average.deployed(), images, TEST, 0, Limits(0.001, 100), "")
-            ap50 = measure(match(images, found, schema.Scoring()), None).ap50
+            ap50 = scored(trainer.average.deployed(), images).ap50
             if ap50 >= 0.9:
                 break
     print(f"\n{name}: AP50 {ap50:.2f} after {step + 1} steps")
     assert ap50 >= 0.9
+    if "yolo" in name or name in ("tpnet", "lpffnet"):
+        write_onnx(deployed := trainer.average.deployed(), LIMITS, tmp_path / "model.onnx")
+        in_torch, in_onnx = (
+            scored(each, images).ap for each in (deployed, OnnxNetwork(tmp_path / "model.onnx"))
+        )
+        print(f"{name}: AP {in_torch:.4f} in torch, and {in_onnx:.4f} in ONNX")
+        assert in_onnx == pytest.approx(in_torch, abs=0.001)

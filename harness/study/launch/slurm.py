@@ -14,6 +14,7 @@ from harness.study.launch.task import Task
 from protocols.errors import InputError
 
 DEFAULTS = {"time": 240, "cpus_per_task": 8}  # in minutes; a job that runs out of them is requeued
+PROGRAMS = ("sbatch", "srun", "squeue")
 MAX_REQUEUES = 1000
 FIRST_POLL_S, LAST_POLL_S = 1, 30
 
@@ -23,7 +24,7 @@ class Slurm:
 
     def __init__(self, device: str, settings: Mapping[str, Any]) -> None:
         require("launcher=slurm", "submitit")
-        if not all(map(shutil.which, ("sbatch", "srun", "squeue"))):
+        if not all(map(shutil.which, PROGRAMS)):
             raise InputError(
                 "launcher=slurm finds no sbatch, srun and squeue.",
                 "Run it on the cluster's login node, or use launcher=local",

@@ -148,18 +148,16 @@ def test_an_export_is_checked_described_and_predicts_the_same(tiny, cli):
     np.testing.assert_allclose(*found, atol=1e-3)
 
 
-EXPORTED = ["lpffnet", "yolov3", "yolov4", "yolov7", "yolov8n", "yolov9", "yolov10n", "ppyolo"]
-EXPORTED += ["ppyolov2", "ppyoloes", "yolov5n"]
-
-
-@pytest.mark.parametrize(
-    "model", ["yolov11n", *(pytest.param(each, marks=pytest.mark.slow) for each in EXPORTED)]
-)
-def test_the_graph_gives_torchs_scores_at_any_size(model, tmp_path):
-    network, limits = unsettle(built(model), 128).deployed(), Limits(0, 20)
+def test_the_graph_gives_torchs_scores_at_any_size(tmp_path):
+    network, limits = unsettle(built("yolov11n"), 128).deployed(), Limits(0, 20)
     write_onnx(network, limits, tmp_path / "model.onnx")
     exported = OnnxNetwork(tmp_path / "model.onnx")
     for shape in (96, 160), (224, 64):
         image = torch.randint(256, (1, *shape, 3), dtype=torch.uint8)
         (_, scores), (_, expected) = (each.detect(image, limits)[0] for each in (exported, network))
         torch.testing.assert_close(scores, expected, rtol=1e-3, atol=1e-6)
+
+
+def test_a_model_that_cannot_be_exported_says_so(cli):
+    call = cli("cost", "cfar", "runtime=onnx")
+    assert (call.status, "cannot be written as ONNX" in call.err) == (2, True)
