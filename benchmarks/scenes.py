@@ -1,11 +1,12 @@
 """`harness predict` with the TPNet of ssdd_to_hrsid, on a mosaic of real tiles and a large scene.
 
-python -m benchmarks.scenes [mosaic] [large]
+python -m benchmarks.scenes [mosaic] [control] [large]
 """
 
 import json
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,7 @@ from harness.scoring.detections import Detections
 from harness.scoring.matching import match, nearest_ships
 from harness.scoring.metrics import measure
 from harness.scoring.results_file import read_results
-from harness.study.deploy.predict import WINDOW
+from harness.study.deploy.search import WINDOW
 from protocols.schema import Scoring
 
 MODEL = {"protocol": "ssdd_to_hrsid", "model": "tpnet", "other_code": "accept"}
@@ -47,8 +48,8 @@ def tiles() -> tuple[list[Image], np.ndarray]:
     return chosen, np.block([list(row) for row in grey.reshape(ACROSS, ACROSS, TILE, TILE)])
 
 
-def mosaic(scratch: Path) -> None:
-    chosen, pixels = tiles()
+def mosaic(scratch: Path, model: str = "tpnet") -> None:
+    (chosen, pixels), trained = tiles(), MODEL | {"model": model}
     corners = [np.array([at % ACROSS, at // ACROSS, 0, 0]) * TILE for at in range(len(chosen))]
     (scratch / "tiles").mkdir()
     for image in chosen:
@@ -66,7 +67,7 @@ def mosaic(scratch: Path) -> None:
 
     def detect(source: str, images: list[Image], **settings: int) -> Detections:
         out = scratch / f"{source}.out"
-        harness.predict(**MODEL, source=scratch / source, out=out, threshold=FLOOR, **settings)
+        harness.predict(**trained, source=scratch / source, out=out, threshold=FLOOR, **settings)
         return read_results(out / "detections.json", images, "name")
 
     singly = detect("tiles", chosen, window=TILE)
@@ -79,7 +80,7 @@ def mosaic(scratch: Path) -> None:
         (boxes[:, :2] < views[..., 2:]) & (boxes[:, :2] + boxes[:, 2:] > views[..., :2])
     ).all(2)
     on_seam = seen_by.sum(0) > 1
-    threshold = harness.predict(**MODEL, source=chosen[0].file, out=scratch / "one")["threshold"]
+    threshold = harness.predict(**trained, source=chosen[0].file, out=scratch / "one")["threshold"]
     print(f"{len(ships)} ships, {on_seam.sum()} in several windows; threshold {threshold:.3f}")
     best = {}
     for name, found in ("one by one", singly), ("as one scene", detect("mosaic.tif", whole)):
@@ -121,6 +122,8 @@ def large(scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        for name in sys.argv[1:] or ("mosaic", "large"):
-            {"mosaic": mosaic, "large": large}[name](Path(folder))
+    # CFAR sees nothing far from a pixel, so it shows what the seams alone do.
+    cases = {"mosaic": mosaic, "control": partial(mosaic, model="cfar"), "large": large}
+    for name in sys.argv[1:] or cases:
+        with tempfile.TemporaryDirectory() as folder:
+            cases[name](Path(folder))

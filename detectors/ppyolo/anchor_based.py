@@ -38,7 +38,8 @@ class CoordConv(nn.Module):
         self.conv = leaky(c_in + 2, c_out, kernel)
 
     def forward(self, x: Tensor) -> Tensor:
-        rows, columns = (torch.linspace(-1, -0.5, size, device=x.device) for size in x.shape[2:])
+        steps = (torch.arange(size, device=x.device) for size in x.shape[2:])
+        rows, columns = (each / each[-1].clamp(min=1) / 2 - 1 for each in steps)
         places = [each.expand_as(x[:, :1]) for each in (columns, rows[:, None])]
         return self.conv(torch.cat([x, *places], dim=1))
 

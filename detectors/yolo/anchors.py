@@ -1,6 +1,7 @@
 """Predictions from three anchors a cell at three levels, laid out as one row of slots."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -24,23 +25,24 @@ class Slots:
         self.counts = [PER_CELL * each.shape[2] * each.shape[3] for each in maps]
         # For each of the nine anchors:
         self.anchors = new(anchors).reshape(-1, 2)
-        self.anchor_strides = new(strides).repeat_interleave(PER_CELL)[:, None]
-        self.grids = new([each.shape[:1:-1] for each in maps]).repeat_interleave(PER_CELL, 0)
-        starts = [sum(self.counts[:level]) for level in range(len(maps))]
-        self._firsts = new([start + at for start in starts for at in range(PER_CELL)]).long()
+        self.anchor_strides = new([[stride] for stride in strides for _ in range(PER_CELL)])
+        self._sizes = [each.shape[:1:-1] for each in maps]
         # For each slot:
-        levels = torch.repeat_interleave(new(self.counts).long(), output_size=sum(self.counts))
-        kind = levels * PER_CELL + torch.arange(len(levels), device=levels.device) % PER_CELL
-        self.levels, self.priors, self.strides = (
-            levels,
-            self.anchors[kind],
-            self.anchor_strides[kind],
-        )
-        self.corners = torch.cat([cell_corners(each) for each in maps]).repeat_interleave(
-            PER_CELL, 0
-        )
+        corners = [cell_corners(each)[:, None].expand(-1, PER_CELL, -1) for each in maps]
+        kinds = torch.arange(len(self.anchors), device=self.raw.device).reshape(-1, PER_CELL)
+        pairs = zip(kinds, corners, strict=True)
+        kind = torch.cat([own.repeat(cells.shape[0]) for own, cells in pairs])
+        self.corners, self.levels = torch.cat(corners).flatten(0, 1), kind // PER_CELL
+        self.priors, self.strides = self.anchors[kind], self.anchor_strides[kind]
+
+    @cached_property
+    def grids(self) -> Tensor:
+        """The width and height of each anchor's map. Only training reads it, so ONNX need not."""
+        return self.raw.new_tensor(self._sizes).repeat_interleave(PER_CELL, 0)
 
     def at(self, cells_xy: Tensor) -> Tensor:
         """The slots of the nine anchors, from a position for each in its own level's cells."""
         x, y = cells_xy.floor().clamp(min=0).minimum(self.grids - 1).unbind(-1)
-        return self._firsts + PER_CELL * (y * self.grids[:, 0] + x).long()
+        starts = [sum(self.counts[:level]) for level in range(len(self.counts))]
+        firsts = x.new_tensor([start + at for start in starts for at in range(PER_CELL)]).long()
+        return firsts + PER_CELL * (y * self.grids[:, 0] + x).long()

@@ -29,22 +29,22 @@ def as_folder(path: Path) -> Path:
     if not folder.exists():
         say(f"Unpacking {path.name} into {folder.parent}.")
         with whole(folder) as beside:
-            unpack(path, beside)
+            unpack(path, beside, MAX_BYTES)
     return folder
 
 
-def unpack(path: Path, folder: Path) -> None:
+def unpack(path: Path, folder: Path, max_bytes: int) -> None:
     """Into a new folder, and nowhere else."""
     folder.mkdir()
     try:
-        _unpack(path, folder)
+        _unpack(path, folder, min(max_bytes, shutil.disk_usage(folder).free))
     except DAMAGE as error:
         raise InputError(
             f"{path} cannot be unpacked: {error}.", "Download it again, or unpack it yourself."
         ) from None
 
 
-def _unpack(path: Path, folder: Path) -> None:
+def _unpack(path: Path, folder: Path, room: int) -> None:
     with path.open("rb") as file:
         start = file.read(len(LFS_POINTER))
     if start == LFS_POINTER:
@@ -54,11 +54,11 @@ def _unpack(path: Path, folder: Path) -> None:
         )
     if start.startswith(b"PK"):
         with zipfile.ZipFile(path) as zipped:
-            _check(path, folder, ((each.filename, each.file_size) for each in zipped.infolist()))
+            _check(path, room, ((each.filename, each.file_size) for each in zipped.infolist()))
             zipped.extractall(folder)
     elif tarfile.is_tarfile(path):
         with tarfile.open(path) as tar:
-            _check(path, folder, ((each.name, each.size) for each in tar))
+            _check(path, room, ((each.name, each.size) for each in tar))
             tar.extractall(folder, filter="data")  # which refuses links out of the folder, too
     else:
         raise InputError(
@@ -67,15 +67,15 @@ def _unpack(path: Path, folder: Path) -> None:
         )
 
 
-def _check(path: Path, folder: Path, members: Iterable[tuple[str, int]]) -> None:
-    total, free = 0, shutil.disk_usage(folder).free
+def _check(path: Path, room: int, members: Iterable[tuple[str, int]]) -> None:
+    total = 0
     for count, (name, size) in enumerate(members, start=1):
         total, place = total + size, PureWindowsPath(name)
         if place.anchor or ".." in place.parts:
             raise InputError(f"{path} would write outside its folder: {name}", "Do not trust it.")
-        if total > min(MAX_BYTES, free) or count > MAX_FILES or len(place.parts) > MAX_DEPTH:
+        if total > room or count > MAX_FILES or len(place.parts) > MAX_DEPTH:
             raise InputError(
-                f"{path} unpacks to more than {min(MAX_BYTES, free) / 1e9:.0f} GB (the limit, or "
+                f"{path} unpacks to more than {room / 1e9:.0f} GB (the limit, or "
                 f"the free disk), {MAX_FILES:,} files or {MAX_DEPTH} levels.",
                 "Unpack what you need of it yourself, and give the folder.",
             )

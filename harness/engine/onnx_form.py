@@ -11,6 +11,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+import detectors.register  # noqa: F401  (before anything of MMDetection)
+
+# isort: split
 from detectors.base import NMS_CANDIDATES, ShipDetector
 from detectors.boxes import centred, sides
 from detectors.suppression import suppress

@@ -52,7 +52,7 @@ def read_json(path: Path, kind: type[Stored]) -> Stored:
                 "Upgrade it.",
             )
         return msgspec.json.decode(content, type=kind)
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(
             f"{path} is damaged: {error}.", "Restore it, or delete it to have it made again."
         ) from None

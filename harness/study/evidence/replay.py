@@ -45,6 +45,8 @@ def study_of(folder: Path, described: manifest.Manifest) -> Study:
     """The split, the schedule and the departures from a shipped protocol are derived again."""
     protocol = read_json(folder / "protocol.json", Protocol)
     check_rules(protocol, "the bundle's protocol")
+    if len(described.runs) != len(described.rows) * len(protocol.seeds):
+        raise ValueError("its runs are not one for each of its rows and seeds")
     parent = described.parent if described.parent in load.names() else None
     source = load.beside_shipped(Path(f"{described.name}.yaml"), protocol, parent)
     datasets = {

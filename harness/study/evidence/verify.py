@@ -19,6 +19,7 @@ from harness.study.study import Study
 from protocols.errors import InputError
 from reports.table import Report
 
+MAX_BYTES = 10 * 10**9  # unpacked
 ALWAYS_TRUSTED = (
     "The detections: that the models as described made them, trained on the training part alone.",
     "The parameters, the MACs and the timings.",
@@ -36,7 +37,7 @@ def verify(file: str | Path) -> dict[str, Any]:
     if not path.is_file():
         raise InputError(f"there is no file {path}.", "Give the zip that `harness bundle` wrote.")
     with tempfile.TemporaryDirectory() as scratch, runs_in(Path(scratch, "runs")):
-        unpack(path, folder := Path(scratch, "bundle"))
+        unpack(path, folder := Path(scratch, "bundle"), MAX_BYTES)
         if not (folder / manifest.MANIFEST).is_file():
             raise InputError(f"{path} has no {manifest.MANIFEST}.", "Is it a bundle of harness?")
         try:
@@ -72,7 +73,7 @@ class _Check:
                 self.mismatches += self._labels(study, name, dataset)
             self.mismatches += replay.restock(self.folder, self.described, study)
             self.mismatches += self._tables(Results(Jobs(study)))
-        except (FileNotFoundError, ValueError, LookupError, TypeError, AttributeError) as error:
+        except Exception as error:  # a stranger's records may hold anything
             cause = str(error).partition("\n")[0].replace(f"{self.folder}/", "")
             self.mismatches.append(f"the tables cannot be recomputed: {cause}")
 
