@@ -27,7 +27,7 @@ from tests.detectors.trials import SMALLEST, built
 NAMES = ["000018", "000019", "000030", "000031"]
 TEST = schema.Test("ssdd", size=128, fit="stretch")
 MAX_STEPS, LOOK_EVERY, LIMITS = 400, 10, Limits(0.001, 100)
-RATES = {"ssd": 2e-4, "retinanet": 2e-4, "rtdetr": 3e-4, "ttfnet": 3e-4, "yolov7": 3e-3}
+RATES = {"ssd": 2e-4, "retinanet": 2e-4, "rtdetr": 3e-4, "ttfnet": 3e-4, "yolov7": 2e-3}
 
 
 def scored(network, images):
