@@ -53,7 +53,7 @@ FREE = {
     "cat", "stack", "repeat", "repeat_interleave", "flip", "constant_pad_nd", "as_strided",
     "index", "index_select", "index_put", "gather", "_unsafe_view", "_to_copy", "copy",
     "arange", "linspace", "empty", "zeros", "full", "fill", "ones_like", "zeros_like", "new_zeros",
-    "new_ones", "new_full", "scalar_tensor", "_local_scalar_dense",
+    "new_ones", "new_full", "full_like", "scalar_tensor", "_local_scalar_dense",
 }  # fmt: skip
 
 

@@ -9,6 +9,7 @@ import threading
 import time
 from collections import Counter
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -150,7 +151,7 @@ def test_status_shows_what_is_left_and_clean_deletes_only_what_is_named(
 ):
     harness.run(tiny)
     (torn := next(home.glob("runs/training/*")) / ".0123abcd-weights.pt").write_bytes(bytes(1000))
-    monkeypatch.setattr("harness.engine.train.save", lambda *_: signal.raise_signal(signal.SIGINT))
+    monkeypatch.setattr("harness.engine.train.save", Mock(side_effect=KeyboardInterrupt))
     assert cli("run", tiny, "seeds=0,1,2").status == 130
     assert "1 done, 0 running, 1 interrupted, 0 failed, 1 left" in cli("status").out
     found = {each["kind"]: each for each in harness.clean()["kinds"]}
