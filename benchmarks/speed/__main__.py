@@ -15,6 +15,7 @@ from typing import Any
 import harness
 from benchmarks.made_up import detections
 from benchmarks.process import harness_command, measured
+from benchmarks.speed.clock import STUDY, TPNET
 from harness.data.truth import read_truth
 from harness.store.environment import environment
 from harness.store.places import WEIGHTS
@@ -60,8 +61,8 @@ class Rows:
 
     @cached_property
     def weights(self) -> Path:
-        harness.run("ssdd_to_hrsid", models=["tpnet"], device="cpu", other_code="accept")
-        jobs = Jobs(open_study("ssdd_to_hrsid", models=["tpnet"], other_code="accept"))
+        harness.run(STUDY, **TPNET)
+        jobs = Jobs(open_study(STUDY, **TPNET))
         return jobs.training(*jobs.runs[0]).folder / WEIGHTS
 
     def training(self) -> Iterator[str]:

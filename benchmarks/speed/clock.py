@@ -1,4 +1,4 @@
-"""How every side of the benchmark counts its rate, and hands it back."""
+"""What the sides of the benchmark share: how they count a rate, and whose weights they run."""
 
 import json
 import sys
@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 WARM_UP_STEPS, LEAST_STEPS, LEAST_SECONDS = 2, 3, 6.0
+STUDY, TPNET = "tpnet_on_two_cores", {"models": ["tpnet"], "seeds": [0], "device": "cpu"}
 
 
 class Finished(BaseException):

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from msgspec.structs import replace
 
-from benchmarks.speed.clock import Clock, answer
+from benchmarks.speed.clock import STUDY, TPNET, Clock, answer
 from harness.data.pixels import read_pixels
 from harness.engine.batches import Batches
 from harness.engine.machine import ready
@@ -49,7 +49,7 @@ def pipeline(protocol: str, size: int, batch: int) -> None:
 
 
 def predict() -> float:
-    jobs = Jobs(open_study("ssdd_to_hrsid", models=["tpnet"], device="cpu", other_code="accept"))
+    jobs = Jobs(open_study(STUDY, **TPNET))
     worker = Worker(jobs)
     network = worker.trained("tpnet", 0)
     start = time.perf_counter()
@@ -59,7 +59,7 @@ def predict() -> float:
 
 def latency(size: int, runtime: str) -> None:
     """With normalising and NMS, which the peer's figure leaves out."""
-    trained = open_trained("ssdd_to_hrsid", "tpnet", None, device="cpu", other_code="accept")
+    trained = open_trained(STUDY, "tpnet", None, **TPNET)
     network = trained.network() if runtime == "torch" else OnnxNetwork(trained.onnx_file())
     pixels = read_pixels(trained.jobs.timed_images()[0].file)
     image = prepare([pixels], Test("ssdd", size=size, fit="stretch"), fill=0)

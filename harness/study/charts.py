@@ -122,8 +122,8 @@ def _effects(results: Results) -> Iterator[Chart]:
         if base and models:
             compared = effects(jobs, [(base, each) for each in models.values()], test, "ap")
             rows = {
-                table.rows.get(name, name): (100 * each.low, 100 * each.difference, 100 * each.high)
-                for name, each in zip(models, compared, strict=True)
+                table.rows.get(m.name, m.title): (100 * c.low, 100 * c.difference, 100 * c.high)
+                for m, c in zip(models.values(), compared, strict=True)
             }
             noise = "images and seeds" if len(jobs.protocol.seeds) > 1 else "images alone; one seed"
             against = table.rows.get(base.name, base.title)
