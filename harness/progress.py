@@ -20,6 +20,12 @@ def duration(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds)))
 
 
+def count_off(ending: Iterable[str], total: int) -> None:
+    """With no time left: a study's runs differ too much in length for one to foretell the next."""
+    for count, name in enumerate(ending, start=1):
+        say(f"{name} has ended: {count} of {total}")
+
+
 def track(items: Iterable[Item], title: str, total: int, done: int = 0) -> Iterator[Item]:
     """Yield `items` under a bar with the time left; or, into a log file, a line now and then.
 

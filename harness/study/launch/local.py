@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from queue import SimpleQueue
 
-from harness.progress import track
+from harness.progress import count_off
 from harness.store.environment import cores
 from harness.study.devices import each_gpu
 from harness.study.launch.task import Task
@@ -27,12 +27,11 @@ class Local:
         pool = ThreadPoolExecutor(self.workers)
         try:
             started = [pool.submit(self._do, task) for task in tasks]
-            for ended in track(as_completed(started), "Runs", len(tasks)):
-                ended.result()
+            count_off((each.result() for each in as_completed(started)), len(tasks))
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _do(self, task: Task) -> None:
+    def _do(self, task: Task) -> str:
         (logs := task.folder / task.name).mkdir(exist_ok=True)
         threads = {"OMP_NUM_THREADS": str(max(cores() // self.workers, 1))}
         device = self.free.get()
@@ -52,3 +51,4 @@ class Local:
                     log.write(f"Error: it was killed by signal {-ended.returncode}.\n")
         finally:
             self.free.put(device)
+        return task.name

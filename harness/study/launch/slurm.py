@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from harness.extras import require
-from harness.progress import say, track
+from harness.progress import count_off, say
 from harness.store.identity import digest
 from harness.study.launch.task import Task
 from protocols.errors import InputError
@@ -42,8 +42,7 @@ class Slurm:
             if name not in queued:
                 self._submit(task, name)
         say("Ctrl-C leaves them in the queue, and the same command waits for them again.")
-        for _ in track(_as_they_end(set(names)), "Slurm jobs", len(names)):
-            pass
+        count_off((names[each].name for each in _as_they_end(set(names))), len(names))
 
     def _submit(self, task: Task, name: str) -> None:
         import submitit
