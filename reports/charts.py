@@ -20,6 +20,7 @@ SETTINGS: Any = {
 }
 
 Points = Mapping[str, tuple[float, float]]
+Order = Sequence[str]  # all of a study's models, so that each has one look in every chart
 
 
 class Drawing(NamedTuple):
@@ -115,10 +116,11 @@ def loss_curves(models: Mapping[str, list[dict[str, float]]]) -> Drawing:
     return _grid(len(models), draw, panel_inches=(3.0, 2.2))
 
 
-def precision_recall(recalls: np.ndarray, curves: Mapping[str, np.ndarray]) -> Drawing:
+def precision_recall(models: Order, recalls: np.ndarray, curves: Mapping[str, Any]) -> Drawing:
     def draw(figure: Any, axes: list[Any]) -> None:
         lines = [
-            axes[0].plot(recalls, each, **_style(at))[0] for at, each in enumerate(curves.values())
+            axes[0].plot(recalls, each, **_style(models.index(name)))[0]
+            for name, each in curves.items()
         ]
         axes[0].set(xlabel="Recall", ylabel="Precision", xlim=(0, 1), ylim=(0, 1.02))
         axes[0].grid(alpha=0.3)
@@ -129,12 +131,12 @@ def precision_recall(recalls: np.ndarray, curves: Mapping[str, np.ndarray]) -> D
     return Drawing(1, 1, draw, (MIN_INCHES, max(3.4, 0.2 * len(curves))))
 
 
-def _scatter(figure: Any, axes: list[Any], panels: Mapping[str, Points]) -> None:
-    names, marks = list(dict.fromkeys(name for each in panels.values() for name in each)), {}
+def _scatter(figure: Any, axes: list[Any], models: Order, panels: Mapping[str, Points]) -> None:
+    marks = {}
     for plot, points in zip(axes, panels.values(), strict=True):
         plot.grid(alpha=0.3)
         for name, point in points.items():
-            at = names.index(name)
+            at = models.index(name)
             (marks[name],) = plot.plot(
                 *point, MARKERS[at % len(MARKERS)], color=_style(at)["color"]
             )
@@ -157,9 +159,9 @@ def pareto_front(points: Points) -> list[tuple[float, float]]:
     return front
 
 
-def fronts(panels: Mapping[str, Points]) -> Drawing:
+def fronts(models: Order, panels: Mapping[str, Points]) -> Drawing:
     def draw(figure: Any, axes: list[Any]) -> None:
-        _scatter(figure, axes, panels)
+        _scatter(figure, axes, models, panels)
         for plot, (caption, points) in zip(axes, panels.items(), strict=True):
             plot.set(xlabel=caption, ylabel="AP (%)", xscale="log" if points else "linear")
             if len(front := pareto_front(points)) > 1:
@@ -171,15 +173,15 @@ def fronts(panels: Mapping[str, Points]) -> Drawing:
                     zorder=0,
                     label="Pareto front",
                 )
-                plot.legend(frameon=False, fontsize=8, loc="upper left")
+                plot.legend(frameon=False, fontsize=8, loc="best")
             _log_axis(plot.xaxis)
 
     return _grid(len(panels), draw)
 
 
-def transfer(home: str, panels: Mapping[str, Points]) -> Drawing:
+def transfer(models: Order, home: str, panels: Mapping[str, Points]) -> Drawing:
     def draw(figure: Any, axes: list[Any]) -> None:
-        _scatter(figure, axes, panels)
+        _scatter(figure, axes, models, panels)
         for plot, caption in zip(axes, panels, strict=True):
             top = 1.1 * max(plot.get_xlim()[1], plot.get_ylim()[1])
             plot.plot([0, top], [0, top], ":", color="0.6", zorder=0)

@@ -21,6 +21,7 @@ MAX_POINTS = 5000
 
 def study_charts(results: Results) -> Iterator[Chart]:
     jobs = results.jobs
+    order = [model.title for model in jobs.study.models]
     if sizes := _ship_sizes(results):
         yield Chart("ship_sizes", "Ship sizes", [], charts.ship_sizes(sizes))
     if losses := _losses(results):
@@ -36,8 +37,8 @@ def study_charts(results: Results) -> Iterator[Chart]:
                 f"precision_recall_{test}",
                 f"Precision and recall at IoU 0.5: {caption}",
             )
-            yield Chart(name, heading, [test], charts.precision_recall(RECALLS, curves))
-    yield from _fronts(results, main)
+            yield Chart(name, heading, [test], charts.precision_recall(order, RECALLS, curves))
+    yield from _fronts(results, order, main)
     home = jobs.protocol.train.dataset
     away = [test for test in further if jobs.protocol.tests[test].dataset != home]
     if away and jobs.protocol.tests[main].dataset == home:
@@ -49,7 +50,7 @@ def study_charts(results: Results) -> Iterator[Chart]:
             for test in away
         }
         if any(panels.values()):
-            draw = charts.transfer(labels.caption_of_test(jobs.study, main), panels)
+            draw = charts.transfer(order, labels.caption_of_test(jobs.study, main), panels)
             yield Chart("transfer", "In-domain against zero-shot AP", [main, *away], draw)
     yield from _effects(results)
 
@@ -90,7 +91,7 @@ def _losses(results: Results) -> dict[str, list[dict[str, float]]]:
     }
 
 
-def _fronts(results: Results, test: str) -> Iterator[Chart]:
+def _fronts(results: Results, order: charts.Order, test: str) -> Iterator[Chart]:
     side = results.jobs.protocol.cost_size
     axes = {
         "macs": (1e-9, f"GMACs at {side} x {side}"),
@@ -108,7 +109,7 @@ def _fronts(results: Results, test: str) -> Iterator[Chart]:
     }
     if any(panels.values()):
         caption = labels.caption_of_test(results.jobs.study, test)
-        yield Chart("cost", f"AP against cost: {caption}", [test], charts.fronts(panels))
+        yield Chart("cost", f"AP against cost: {caption}", [test], charts.fronts(order, panels))
 
 
 def _effects(results: Results) -> Iterator[Chart]:
@@ -127,6 +128,6 @@ def _effects(results: Results) -> Iterator[Chart]:
             }
             noise = "images and seeds" if len(jobs.protocol.seeds) > 1 else "images alone; one seed"
             against = table.rows.get(base.name, base.title)
-            axis = f"AP less that of {against}, in points (95%, over {noise})"
+            axis = f"AP less that of {against}, in points (95% for all rows, over {noise})"
             heading = f"{table.title}: {labels.caption_of_test(jobs.study, test)}"
             yield Chart(f"effects_{number}", heading, [test], charts.intervals(axis, rows))

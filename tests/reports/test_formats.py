@@ -44,7 +44,7 @@ def test_users_text_is_no_formula_in_csv_and_numbers_stay_numbers():
 def test_a_chart_shows_its_labels_and_users_text_as_typed(tmp_path):
     import matplotlib
 
-    drawing = charts.fronts({"GMACs": {"$a^$": (1, 50), "_b": (2, 40)}})
+    drawing = charts.fronts(["$a^$", "_b"], {"GMACs": {"$a^$": (1, 50), "_b": (2, 40)}})
     with matplotlib.rc_context({"svg.fonttype": "none"}):
         charts.save("T [SMOKE TEST]", "Data: simulated.", drawing, [tmp_path / "chart.svg"])
     drawn = (tmp_path / "chart.svg").read_text()
