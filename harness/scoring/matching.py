@@ -51,28 +51,29 @@ def match(
         area_px = np.where(np.isnan(stated), area_px, stated)
     counted = _in_size_ranges(area_px) & ~crowd & (True if only is None else only)
 
-    found = detections.take(np.lexsort((-detections.scores, detections.image)))
-    rank = _rank_in_group(found.image)
-    found = found.take(rank < scoring.max_detections)
+    by_image = np.lexsort((-detections.scores, detections.image))
+    rank = _rank_in_group(detections.image[by_image])
+    found = detections.take(by_image[rank < scoring.max_detections])
 
     pairs = _overlapping(found, boxes, crowd, first_ship, IOUS[0])
     if scoring.convention == "yolo":  # a detection gets no second choice if its best ship is taken
         pairs = _closest(pairs)
-    hit = np.zeros((len(SIZES), len(IOUS), len(found.scores)), bool)
-    outside = ~_in_size_ranges(found.boxes_xywh[:, 2] * found.boxes_xywh[:, 3])
+    order = np.argsort(-found.scores, kind="stable")
+    ranked, place = found.take(order), np.empty_like(order)
+    place[order] = np.arange(len(order))
+    hit = np.zeros((len(SIZES), len(IOUS), len(order)), bool)
+    outside = ~_in_size_ranges(ranked.boxes_xywh[:, 2] * ranked.boxes_xywh[:, 3])
     ignored = np.repeat(outside[:, None], len(IOUS), axis=1)
-    ship = np.full(len(found.scores), -1)
-    for rows, matched, counts, chosen in _assign(pairs, found.image, counted, crowd):
+    ship = np.full(len(order), -1)
+    for choosers, matched, counts, chosen in _assign(pairs, found.image, counted, crowd):
+        rows = place[choosers]
         ship[rows] = chosen
         hit[..., rows] = matched & counts
         ignored[..., rows] = np.where(matched, ~counts, ignored[..., rows])
 
-    order = np.argsort(-found.scores, kind="stable")
     limited = int((rank == scoring.max_detections).sum())
-    hit, ignored = hit.take(order, axis=2), ignored.take(order, axis=2)
     per_image = np.diff(np.pad(counted.cumsum(axis=1), ((0, 0), (1, 0)))[:, first_ship])
-    found, ship = found.take(order), ship[order]
-    return Matches(scoring.convention, found, ship, hit, ignored, per_image, limited)
+    return Matches(scoring.convention, ranked, ship, hit, ignored, per_image, limited)
 
 
 def nearest_ships(

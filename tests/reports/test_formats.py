@@ -53,6 +53,17 @@ def test_a_chart_shows_its_labels_and_users_text_as_typed(tmp_path):
     )
 
 
+def test_a_model_keeps_its_look_when_another_is_absent():
+    from matplotlib.figure import Figure
+
+    def look_of_b(points):
+        plot = (figure := Figure()).subplots()
+        charts.fronts(["a", "b"], {"GMACs": points}).draw(figure, [plot])
+        return [(x.get_color(), x.get_marker()) for x in plot.lines if x.get_xdata()[0] == 2]
+
+    assert look_of_b({"b": (2, 40)}) == look_of_b({"a": (1, 50), "b": (2, 40)}) != []
+
+
 def test_the_pareto_front_drops_what_a_cheaper_model_matches():
     points = {"a": (1, 50), "b": (2, 50), "c": (3, 60), "d": (1, 40)}
     assert charts.pareto_front(points) == [(1, 50), (3, 60)]
