@@ -1,7 +1,7 @@
-"""One model's size and speed, outside any study."""
+"""Models' sizes and speeds, outside any study."""
 
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,7 @@ NO_DETECTION = 1.0  # a floor that nothing passes, as what untrained weights fin
 def cost(
     model: str | None = None,
     *,
+    models: Sequence[str] = (),
     protocol: str | Path | None = None,
     size: Side = 256,
     timing: bool = True,
@@ -34,7 +35,8 @@ def cost(
     """Count a model's parameters and MACs, and time it with untrained weights.
 
     model: a name from `harness list`, an MMDetection config, or a variant's file
-    protocol: in its place, counts every row of a protocol for its report, with no data
+    models: several, which are timed in turns. Use this to compare speeds
+    protocol: in their place, counts every row of a protocol for its report, with no data
     size: the side of the square input, a multiple of 32
     timing: false skips the speed
     device: auto, cpu, cuda or cuda:1
@@ -42,19 +44,23 @@ def cost(
 
     Any key of the model can be set too: expansion=2
     """
-    if (model is None) == (protocol is None):
-        raise InputError("cost needs either model= or protocol=.", "See:  harness cost --help")
+    if (model is None) == (protocol is None and not models):
+        raise InputError(
+            "cost needs either model=, or models= or protocol=.", "See:  harness cost --help"
+        )
     if protocol is not None:
-        study = open_without_data(protocol, **settings)
+        study = open_without_data(protocol, models=models or None, **settings)
         return {"rows": [_sized(each, study.protocol.cost_size) for each in study.models]}
-    resolved = resolve_model(str(model), Row(str(model), set=settings))
+    names = [str(model)] if model else typed(models, list[str], "models")
+    resolved = {name: resolve_model(name, Row(name, set=settings)) for name in names}
     onnx = typed(runtime, RuntimeName, "runtime") == "onnx"
     device = onnx_device(device) if onnx else choose_device(device)
-    result = _sized(resolved, typed(size, Side, "size"))
-    if not timing:
-        return result
-    speed = time_untrained({"": resolved.blueprint}, size, device, onnx)[""]
-    return {**result, **speed, "runtime": runtime, "weights": "untrained"}
+    rows = {name: _sized(each, typed(size, Side, "size")) for name, each in resolved.items()}
+    if timing:
+        blueprints = {name: each.blueprint for name, each in resolved.items()}
+        for name, speed in time_untrained(blueprints, size, device, onnx).items():
+            rows[name] |= {**speed, "runtime": runtime, "weights": "untrained"}
+    return rows[names[0]] if model else {"rows": list(rows.values())}
 
 
 def _sized(model: Model, side: int) -> dict[str, Any]:
