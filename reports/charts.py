@@ -116,7 +116,9 @@ def loss_curves(models: Mapping[str, list[dict[str, float]]]) -> Drawing:
     return _grid(len(models), draw, panel_inches=(3.0, 2.2))
 
 
-def precision_recall(models: Order, recalls: np.ndarray, curves: Mapping[str, Any]) -> Drawing:
+def precision_recall(
+    models: Order, recalls: np.ndarray, curves: Mapping[str, np.ndarray]
+) -> Drawing:
     def draw(figure: Any, axes: list[Any]) -> None:
         lines = [
             axes[0].plot(recalls, each, **_style(models.index(name)))[0]
@@ -173,7 +175,7 @@ def fronts(models: Order, panels: Mapping[str, Points]) -> Drawing:
                     zorder=0,
                     label="Pareto front",
                 )
-                plot.legend(frameon=False, fontsize=8, loc="best")
+                plot.legend(frameon=False, fontsize=8)
             _log_axis(plot.xaxis)
 
     return _grid(len(panels), draw)

@@ -55,7 +55,8 @@ def cost(
     resolved = {name: resolve_model(name, Row(name, set=settings)) for name in names}
     onnx = typed(runtime, RuntimeName, "runtime") == "onnx"
     device = onnx_device(device) if onnx else choose_device(device)
-    rows = {name: _sized(each, typed(size, Side, "size")) for name, each in resolved.items()}
+    size = typed(size, Side, "size")
+    rows = {name: _sized(each, size) for name, each in resolved.items()}
     if timing:
         blueprints = {name: each.blueprint for name, each in resolved.items()}
         for name, speed in time_untrained(blueprints, size, device, onnx).items():
