@@ -51,6 +51,7 @@ class ShipDetector(BaseDetector):
     """
 
     num_classes, rotated = 1, False  # a family that can do more takes these as keywords
+    reads_progress = False  # a loss that does cannot be replayed as a CUDA graph
 
     def __init__(self, data_preprocessor: Any = None, test_cfg: Any = None) -> None:
         super().__init__(data_preprocessor=data_preprocessor)

@@ -111,6 +111,9 @@ class Recipe(Section, frozen=True):
     degrade: Degradation | None = None  # applied to an image before it is augmented
     degrade_share: Share = 1.0  # the probability that an image is degraded
     double_size_after: Share = 1.0  # the share of the schedule after which `doubled` applies
+    # What becomes of the training images that share pixels with a tested image. "drop" leaves them
+    # out. "control" keeps them, and leaves out as many others.
+    overlaps: Literal["keep", "drop", "control"] = "keep"
 
     @property
     def built_in_augmentation(self) -> BuiltInAugmentation | None:

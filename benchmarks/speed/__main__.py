@@ -69,6 +69,13 @@ class Rows:
             ours = (self.ours("train", protocol=protocol, precision=p, **work) for p in precisions)
             yield line(f"Training {model}", "images/s", 1, peer("train", **work), *ours)
 
+    def gpu(self) -> Iterator[str]:
+        work = {"model": "yolov11n", "size": 640, "batch": 16, "device": "cuda"}
+        recipe = {"protocol": "lpffnet_ssdd", "precision": "auto"}
+        ours = (self.ours("train", cuda_graph=graph, **recipe, **work) for graph in (True, False))
+        title = "Training yolov11n on a GPU, with and without a CUDA graph"
+        yield line(title, "images/s", 1, self.ultralytics("train", **work), *ours)
+
     def pipeline(self) -> Iterator[str]:
         for peer, protocol, work in (
             (partial(self.mmdetection, coco=self.coco), "tpnet_generalization", {"size": 256}),

@@ -8,7 +8,8 @@ from typing import Any
 
 from benchmarks.process import measured
 
-WARM_UP_STEPS, LEAST_STEPS, LEAST_SECONDS = 2, 3, 6.0
+WARM_UP_STEPS = {"cpu": 2, "cuda": 20}  # a GPU's loader has made many batches ahead
+LEAST_STEPS, LEAST_SECONDS = 3, 6.0
 STUDY, TPNET = "tpnet_on_two_cores", {"models": ["tpnet"], "seeds": [0], "device": "cpu"}
 Side = Callable[[], tuple[float, int]]  # gives a figure, and the peak memory in MB
 
@@ -20,12 +21,14 @@ class Finished(BaseException):
 class Clock:
     """Call `tick` after each step. It raises `Finished`, with the images a second."""
 
-    def __init__(self, images_a_step: int) -> None:
-        self.images_a_step, self.times = images_a_step, []
+    def __init__(self, images_a_step: int, device: str = "cpu") -> None:
+        self.images_a_step, self.device, self.times = images_a_step, device, []
 
     def tick(self, *_: Any, **__: Any) -> None:
+        if self.device == "cuda":
+            sys.modules["torch"].cuda.synchronize()
         self.times.append(time.perf_counter())
-        timed = self.times[WARM_UP_STEPS - 1 :]
+        timed = self.times[WARM_UP_STEPS[self.device] - 1 :]
         if len(timed) > LEAST_STEPS and timed[-1] - timed[0] > LEAST_SECONDS:
             raise Finished(self.images_a_step * (len(timed) - 1) / (timed[-1] - timed[0]))
 

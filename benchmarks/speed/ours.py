@@ -35,9 +35,12 @@ def _training(protocol: str, model: str, **changes: Any) -> tuple[ModelSpec, Rec
     return run.model.spec, budgeted(recipe, 1, len(run.split.train_images)), run.split.train_images
 
 
-def train(protocol: str, model: str, size: int, batch: int, precision: str = "float32") -> None:
-    training = _training(protocol, model, size=size, batch=batch, precision=precision)
-    Clock(batch).follow(TrainingLoop(*training, 0, ready("cpu")).steps(0))
+def train(
+    protocol: str, model: str, device: str = "cpu", cuda_graph: bool = True, **changes: Any
+) -> None:
+    training = _training(protocol, model, **changes)
+    loop = TrainingLoop(*training, 0, ready(device), cuda_graph=cuda_graph)
+    Clock(changes["batch"], device).follow(loop.steps(0))
 
 
 def pipeline(protocol: str, size: int, batch: int) -> None:

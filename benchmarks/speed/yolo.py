@@ -6,6 +6,7 @@ import shutil
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 import matplotlib
 import torch
@@ -29,10 +30,16 @@ def _model(name: str):  # noqa: ANN202
     return model
 
 
-def train(data: str, model: str, size: int, batch: int) -> None:
+def train(data: str, model: str, size: int, batch: int, device: str = "cpu") -> None:
+    """On a GPU it takes AMP, without the check for which it would download a model.
+
+    Nothing between two epochs is timed: it neither validates nor saves.
+    """
     yolo = _model(model)
-    yolo.add_callback("on_train_batch_end", Clock(batch).tick)
-    yolo.train(data=data, imgsz=size, batch=batch, device="cpu", plots=False)
+    yolo.add_callback("on_train_batch_end", Clock(batch, device).tick)
+    quiet = {"plots": False, "val": False, "save": False}
+    with mock.patch("ultralytics.engine.trainer.check_amp", return_value=device == "cuda"):
+        yolo.train(data=data, imgsz=size, batch=batch, device=device, **quiet)
 
 
 def pipeline(data: str, size: int, batch: int) -> None:

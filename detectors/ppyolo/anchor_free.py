@@ -83,6 +83,8 @@ class Branch(nn.Module):
 
 @MODELS.register_module()
 class PPYOLOE(TableDetector):
+    reads_progress = True
+
     def __init__(self, size: str, num_classes: int = 1, **common: Any) -> None:
         rules = Rules.taken_from(common)
         super().__init__(table(scale_of(size, SIZES)), **common)

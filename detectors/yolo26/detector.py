@@ -55,6 +55,7 @@ class YOLO26(v10.OneToOneYOLO):
     """The one-to-many head's share of the loss falls in a straight line over the schedule."""
 
     GAINS = GAINS
+    reads_progress = True
 
     def __init__(self, size: str, **common: Any) -> None:
         p2_layers = v8.p2_layers(scale_of(size, v11.SIZES), v11.nested, depth=2)

@@ -28,6 +28,7 @@ def run(
     compile: bool = False,
     deterministic: bool = False,
     tf32: bool = True,
+    cuda_graph: bool | None = None,
     **settings: Any,
 ) -> dict[str, Any]:
     """Train, test and measure what is not stored yet, then write the report.
@@ -39,6 +40,7 @@ def run(
     compile: true sends the network and its loss through torch.compile, which is meant for a GPU
     deterministic: true uses only repeatable kernels on a GPU, so that resuming is exact there too
     tf32: false makes float32 training on a GPU use true float32
+    cuda_graph: true also replays the steps of a model with your own code as a graph; false, none
     """
     asked = {key: settings.pop(key) for key in list(settings) if key.partition(".")[0] == "slurm"}
     slurm = typed(nest(asked).get("slurm", {}), dict[str, Any], "slurm")
@@ -52,7 +54,7 @@ def run(
         settings["device"] = "cuda"  # whatever the machine that submits has
     jobs = Jobs(open_study(protocol, **settings), Store())
     asked_figures(jobs.study)  # a wrong name in `figures` is refused before any training
-    runner = Runner(jobs, RunOptions(tensorboard, compile, deterministic, tf32))
+    runner = Runner(jobs, RunOptions(tensorboard, compile, deterministic, tf32, cuda_graph))
     if launcher == "inline":
         runner.prepare()
         runner.do_runs(jobs.study.runs)

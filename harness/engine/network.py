@@ -45,6 +45,11 @@ class Network(nn.Module):
         """Says whether the detector is one of MMDetection's, and not one of ours."""
         return not isinstance(self.detector, ShipDetector)
 
+    @property
+    def repeats_its_step(self) -> bool:
+        """Says whether Python takes the same course in every training step."""
+        return not (self.is_upstream or self.detector.reads_progress)
+
     def layer_table(self) -> list[dict[str, Any]] | None:
         """Describes each named layer, with "head" last. A model without a table gives None."""
         if not hasattr(self.detector, "graph"):

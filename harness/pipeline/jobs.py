@@ -63,7 +63,7 @@ class Jobs:
         inputs = {
             "model": self.identities[run.model.name],
             "recipe": recipe,
-            "data": run.split.train_digest,
+            "data": run.shown.train_digest,
             "seed": run.training_seed,
         }
         if init := run.model.source.weight_file(run.seed):

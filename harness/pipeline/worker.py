@@ -68,14 +68,14 @@ class Worker:
         self._micro_batches[model.name] = micro
 
     def _try_stage(self, run: RunSpec, recipe: Recipe) -> MicroBatches:
-        model, images = run.model, run.split.train_images
+        model, images = run.model, run.shown.train_images
         batch = TrainLoader(images, recipe, 0, model.augment_code, model.task).crowded_batch()
         with pausable():
             return find_micro_batches(build_or_refuse(model).to(self.device), recipe, batch)
 
     def train(self, run: RunSpec, options: RunOptions) -> dict[str, Any]:
         """Returns the fields of `TrainingResult`, and whatever else the loop logs."""
-        job, recipe, images = self.jobs.training(run), run.training_recipe, run.split.train_images
+        job, recipe, images = self.jobs.training(run), run.training_recipe, run.shown.train_images
         if isinstance(micro := self._micro_batches[run.model.name], Exception):
             raise micro
         self._refuse_changed_files(run.model)
@@ -96,6 +96,7 @@ class Worker:
             compile=options.compile,
             deterministic=options.deterministic,
             tf32=options.tf32,
+            cuda_graph=options.cuda_graph,
         )
         init = self._start_from_init(run, loop)
         write_json(job.folder / SEEN, run.seen)

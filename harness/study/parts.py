@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 from msgspec import structs
 
 from harness.data.dataset import Dataset, Image, content_digest
 from harness.data.editions import PUBLISHED
 from harness.data.formats.coco import stem
+from harness.data.leaks.audit import audit
 from harness.data.registry import is_registered, open_registered
 from harness.data.rotated_labels import with_rotated_labels
 from harness.data.splits import Parts, folds, resolve_part, shuffled, split
@@ -35,6 +37,24 @@ class Split:
         return {
             test: content_digest(images, self.task) for test, images in self.test_images.items()
         }
+
+    def thinned(self, overlaps: Literal["drop", "control"]) -> "Split":
+        """Keeps as many training images as share no pixels with any tested image.
+
+        "drop" keeps just those. "control" takes the overlapping images first.
+        """
+        tested = {image.file: image for images in self.test_images.values() for image in images}
+        findings = audit(list(tested.values()), self.train_images)
+        kept = [at for at, finding in enumerate(findings) if finding.worst is None]
+        if not kept:
+            raise InputError(
+                f"recipe.overlaps={overlaps} leaves no training image, as each overlaps a test.",
+                "Use train.split=by_scene, or add images of other scenes.",
+            )
+        if overlaps == "control":
+            order = map(int, shuffled([str(at) for at in range(len(findings))], seed=0))
+            kept = sorted(sorted(order, key=lambda at: findings[at].worst is None)[: len(kept)])
+        return replace(self, train_images=[self.train_images[at] for at in kept])
 
     def for_smoke_test(self) -> "Split":
         tests = {test: _few(images, SMOKE_TEST_IMAGES) for test, images in self.test_images.items()}

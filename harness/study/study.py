@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Literal
 
 from harness.data.dataset import Dataset, Image
@@ -35,8 +35,9 @@ class RunSpec:
     seed_index: int  # the seed's place among the row's seeds
     split: Split
     recipe: Recipe | None  # in steps, and shortened by the budget; None if the row has no training
+    shown: Split  # the split with the images that it trains on; `recipe.overlaps` may thin them
     # The split, with as its training images all that the run's weights are known to have seen.
-    # Leaks are counted from it. It is `split` itself unless the weights bring a history.
+    # Leaks are counted from it. It is `shown` itself unless the weights bring a history.
     audited: Split
 
     @property
@@ -56,7 +57,7 @@ class RunSpec:
         before = source.seen(self.seed)
         if not source.learns:
             return before
-        contents = [*(image.content for image in self.split.train_images), *before.images]
+        contents = [*(image.content for image in self.shown.train_images), *before.images]
         is_complete = before.is_complete or source.weight_file(self.seed) is None
         return Seen(list(dict.fromkeys(contents)), is_complete)
 
@@ -207,12 +208,16 @@ def make_study(
     splits, runs, task = [], [], task_of(protocol, datasets)
     for whole in make_splits(protocol, datasets, task):
         splits.append(split := whole.for_smoke_test() if protocol.budget == "smoke" else whole)
+        thinned = cache(Split.thinned)
         for model in models:
-            recipe = recipes.get(model.name)
-            recipe = recipe and budgeted(recipe, protocol.budget, len(whole.train_images))
+            recipe, shown, images = recipes.get(model.name), split, whole.train_images
+            if recipe and recipe.overlaps != "keep" and images:
+                shown = thinned(split, recipe.overlaps)
+                images = thinned(whole, recipe.overlaps).train_images
+            recipe = recipe and budgeted(recipe, protocol.budget, len(images))
             for index, seed in enumerate(model.source.seeds(protocol.seeds)):
-                audited = _audited(split, model, seed, datasets)
-                runs.append(RunSpec(model, seed, index, split, recipe, audited))
+                audited = _audited(shown, model, seed, datasets)
+                runs.append(RunSpec(model, seed, index, split, recipe, shown, audited))
     runs.sort(key=lambda run: run.seed_index)  # so that an unfinished study has whole tables
     return Study(source, models, datasets, splits, runs, device, other_code, task)
 

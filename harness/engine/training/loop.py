@@ -34,7 +34,8 @@ class TrainingLoop:
     """Trains a model by a recipe, whose schedule must be in steps.
 
     `validate` returns a network's AP on validation images. `augment_code` is the code of a custom
-    augmentation. `Trainer` describes `compile`, `deterministic` and `tf32`.
+    augmentation. `Trainer` describes the other keywords. Unless `cuda_graph` says otherwise, a
+    model with a user's code gets no graph, because a replay would skip whatever its Python does.
     """
 
     def __init__(
@@ -51,12 +52,20 @@ class TrainingLoop:
         compile: bool = False,
         deterministic: bool = False,
         tf32: bool = True,
+        cuda_graph: bool | None = None,
     ) -> None:
         self.recipe, self.validate = recipe, validate
         self.loader = TrainLoader(images, recipe, seed, augment_code, spec.task)
         network = build(spec, seed).to(device)
         self.trainer = Trainer(
-            network, recipe, seed, micro, compile=compile, deterministic=deterministic, tf32=tf32
+            network,
+            recipe,
+            seed,
+            micro,
+            compile=compile,
+            deterministic=deterministic,
+            tf32=tf32,
+            cuda_graph=not spec.user_code.imports if cuda_graph is None else cuda_graph,
         )
         self.total = int(recipe.schedule.length)
         self.steps_here = 0
@@ -78,7 +87,9 @@ class TrainingLoop:
         """Writes the weights to `folder`, and returns the log. `watch` gets each new point."""
         self._resume(folder)
         self._log_arithmetic()
-        log, interval = self.log, self.total // CHECKPOINTS_A_RUN
+        # On a GPU a tenth of a run may take less time than writing a checkpoint.
+        interval = self.total // CHECKPOINTS_A_RUN if self.trainer.device.type == "cpu" else 0
+        log = self.log
         saved_at = stepped_at = time.monotonic()
         for losses in track(self.steps(log["steps"]), title, self.total, log["steps"]):
             self.steps_here += 1
@@ -100,6 +111,7 @@ class TrainingLoop:
             pause_began = time.monotonic()
             pause_if_requested()
             stepped_at = now + time.monotonic() - pause_began  # a pause is not training time
+        log["cuda_graph"] = bool(self.trainer.graphed and self.trainer.graphed.replays)
         weights = self.best or self.trainer.average.detector.state_dict()
         if not all(tensor.isfinite().all() for tensor in weights.values()):
             raise FloatingPointError("the last step left weights that are not finite")

@@ -13,6 +13,8 @@ from torch.nn import functional as F
 
 from harness.engine.machine import gpu_kernels, has_tf32
 from harness.engine.network import Network
+from harness.engine.training.cuda_graph import GraphedStep, Losses
+from harness.engine.training.loader import Batch
 from harness.engine.training.optimizers import build_optimizer
 from harness.engine.training.precision import resolve_precision
 from protocols.recipe import Ema, Recipe, Schedule
@@ -38,6 +40,7 @@ class Trainer:
 
     `compile` passes the network and its losses through `torch.compile`. On a GPU, `deterministic`
     allows only repeatable kernels, and `tf32` lets float32 convolutions use TF32 where it exists.
+    `cuda_graph` replays the step as a CUDA graph, if the network and those settings allow it.
     """
 
     def __init__(
@@ -50,6 +53,7 @@ class Trainer:
         compile: bool = False,
         deterministic: bool = False,
         tf32: bool = True,
+        cuda_graph: bool = False,
     ) -> None:
         self.network, self.recipe, self.seed, self.micro = network.train(), recipe, seed, micro
         self.average = copy.deepcopy(network).eval().requires_grad_(False)
@@ -68,19 +72,31 @@ class Trainer:
         if compile:
             torch.compiler.reset()  # or a study's earlier models use up the limit on recompiling
         self._losses = torch.compile(network.losses) if compile else network.losses
+        # A graph's padding depends on earlier batches, so a resumed run would round differently.
+        wants_graph = cuda_graph and not (self.deterministic or compile)
+        self.graphed = None
+        if wants_graph and network.repeats_its_step:
+            self.graphed = GraphedStep(self._update, self.optimizer, self.device)
         self._live, self._averaged = (
             [tensor for tensor in source.state_dict().values() if tensor.is_floating_point()]
             for source in (self.network, self.average)
         )
 
-    def step(self, step: int, batches: Iterable[tuple[Tensor, Tensor]]) -> dict[str, Tensor]:
+    def step(self, step: int, batches: Iterable[Batch]) -> Losses:
         """Returns each loss's mean over the batches, without waiting for the device."""
         recipe = self.recipe
         torch.manual_seed(int(np.random.default_rng([self.seed, NETWORK, step]).integers(2**63)))
         for group in self.optimizer.param_groups:
             group["lr"] = recipe.optimizer.learning_rate * lr_multiplier(recipe.schedule, step)
         self.network.detector.progress = step / recipe.schedule.length
-        means: dict[str, Tensor] = {}
+        means = self.graphed(list(batches)) if self.graphed else self._update(batches)
+        torch._foreach_lerp_(self._averaged, self._live, 1 - ema_decay(recipe.average, step))
+        return means
+
+    def _update(self, batches: Iterable[Batch]) -> Losses:
+        """Sums the batches' gradients, and lets the optimizer take its step."""
+        recipe = self.recipe
+        means: Losses = {}
         with gpu_kernels(self.device, tf32=self.tf32, deterministic=self.deterministic):
             for batch in batches:
                 whole = len(batch[0])
@@ -96,10 +112,9 @@ class Trainer:
         self.scaler.step(self.optimizer)
         self.scaler.update()
         self.optimizer.zero_grad()
-        torch._foreach_lerp_(self._averaged, self._live, 1 - ema_decay(recipe.average, step))
         return means
 
-    def _backward(self, images: Tensor, boxes_xyxy: Tensor, share: float) -> dict[str, Tensor]:
+    def _backward(self, images: Tensor, boxes_xyxy: Tensor, share: float) -> Losses:
         """`share` is these images' share of their batch."""
         images, boxes_xyxy = (t.to(self.device, non_blocking=True) for t in (images, boxes_xyxy))
         if self.compiled:

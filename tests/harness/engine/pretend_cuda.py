@@ -192,6 +192,8 @@ def pretend_cuda(capability=(8, 0)):
         mock.patch.object(torch.Tensor, "pin_memory", lambda tensor: tensor),
         # A dispatch mode cannot follow a fork. Loader processes have tests of their own.
         mock.patch("harness.engine.training.prefetch._process_count", return_value=0),
+        # Only a driver can record a graph. test_real_gpu.py tries those.
+        mock.patch("harness.engine.network.Network.repeats_its_step", False),
         PretendGpu() as gpu,
     ):
         yield gpu
