@@ -5,6 +5,8 @@ rows:
   yolov9: {model: yolov9}
   lpffnet: {model: lpffnet}
 
+cost_size: 640
+
 tables:
   - &layout
     title: On SSDD's held-out scenes
@@ -18,7 +20,10 @@ tables:
   - {<<: *layout, title: On HRSID with no fine-tuning, tests: [hrsid]}
 
 claims:
-  - {says: "LPFFNet has a higher AP50 than YOLOv9 (Table 1: +2.1)",
+  - {says: "LPFFNet has a higher AP50 than YOLOv9 on SSDD (Table 1: +2.1)",
      row: lpffnet, metric: ap50, test: ssdd}
-  - {says: "LPFFNet has a higher AP than YOLOv9 (Table 1: +2.6)",
+  - {says: "LPFFNet has a higher AP than YOLOv9 on SSDD (Table 1: +2.6)",
      row: lpffnet, metric: ap, test: ssdd}
+  - {says: LPFFNet is faster than YOLOv9, row: lpffnet, metric: fps}
+  # The paper trains on HRSID, so it prints no figure for this one.
+  - {says: LPFFNet has a higher AP than YOLOv9 on HRSID, row: lpffnet, metric: ap, test: hrsid}

@@ -162,8 +162,12 @@ class Provenance:
         )
 
     def _as_run(self, model: Model) -> list[str]:
-        """Returns what the records say of weights from outside: the layers taken, and the input."""
+        """Returns what sets a row's runs apart: fewer images, layers taken, or another input."""
         source, runs, words = model.source, self.study.runs_of(model), []
+        if runs[0].shown is not runs[0].split:
+            counts = sorted({len(run.shown.train_images) for run in runs})
+            span = " to ".join(f"{count:,}" for count in dict.fromkeys([counts[0], counts[-1]]))
+            words.append(f"on {span} of the training images")
         if source.learns:
             trainings = (self.jobs.training(run).result() for run in runs)
             words += [f"taking {result.init}" for result in trainings if result and result.init]

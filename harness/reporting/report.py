@@ -95,7 +95,12 @@ def report_texts(results: Results, content: Report) -> dict[str, str]:
     for split in study.splits:
         tests = {f"test_{test}": images for test, images in split.test_images.items()}
         fold = f"fold{split.fold}/" if split.fold else ""
-        for name, images in ({"train": split.train_images} | tests).items():
+        thinned = {
+            f"train_{run.training_recipe.overlaps}": run.shown.train_images
+            for run in study.runs
+            if run.split is split and run.shown is not split
+        }
+        for name, images in ({"train": split.train_images} | thinned | tests).items():
             files[f"splits/{fold}{name}.txt"] = "".join(f"{image.name}\n" for image in images)
     return files
 

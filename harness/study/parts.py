@@ -43,7 +43,7 @@ class Split:
 
         "drop" keeps just those. "control" takes the overlapping images first.
         """
-        tested = {image.file: image for images in self.test_images.values() for image in images}
+        tested = {(i.name, i.content): i for images in self.test_images.values() for i in images}
         findings = audit(list(tested.values()), self.train_images)
         kept = [at for at, finding in enumerate(findings) if finding.worst is None]
         if not kept:

@@ -1,4 +1,4 @@
-"""The CUDA branches, on a pretend GPU. These tests say nothing of a real GPU's speed."""
+"""The CUDA branches, on a pretend GPU, so that they are tried on any machine."""
 
 import json
 import multiprocessing

@@ -54,6 +54,7 @@ CHANGES = {
         "recipe.degrade": {"kind": "jpeg", "quality": 50},
         "recipe.degrade_share": 0.5,
         "recipe.double_size_after": 0.5,
+        "recipe.overlaps": "drop",
         "train.split": "5:2:3",
         "train.split_seed": 1,
     },
