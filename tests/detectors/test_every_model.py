@@ -45,7 +45,10 @@ def test_from_scratch_everything_learns_and_deploying_keeps_the_outputs(name):
 
 @pytest.mark.parametrize("name", cases([name for name in SMALLEST if name != "ssd"], slow=STOCK))
 def test_a_batch_with_no_ship_has_a_finite_loss(name):
-    losses = built(name).losses(batch()[0], torch.zeros(2, 1, 4))
+    network = built(name)
+    if network.repeats_its_step:  # a CUDA graph would hold on to the first value
+        del network.detector.progress
+    losses = network.losses(batch()[0], torch.zeros(2, 1, 4))
     assert sum(losses.values()).isfinite()
 
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from harness.engine.training.loader import Batch
 
@@ -24,17 +24,18 @@ class GraphedStep:
     """Calls `step`, which must end in a step of `optimizer`, or replays a graph of that call.
 
     A graph has fixed shapes, so a new one is recorded when the images' shape changes, or when an
-    image has more ships than any before. A step that waits for the GPU cannot be recorded, and one
-    that takes more than half of the memory is not. Such a step is simply called each time.
+    image has more ships than any before. No graph is made of a step that waits for the GPU, that
+    takes more than half of the memory, or in which a layer of `network` counts in Python.
     """
 
     def __init__(
         self,
         step: Callable[[Sequence[Batch]], Losses],
+        network: nn.Module,
         optimizer: torch.optim.Optimizer,
         device: torch.device,
     ) -> None:
-        self.step, self.optimizer, self.device = step, optimizer, device
+        self.step, self.network, self.optimizer, self.device = step, network, optimizer, device
         self.replays = 0
         self._stream = torch.cuda.Stream(device)
         self._learning_rate = torch.zeros((), device=device)
@@ -84,11 +85,13 @@ class GraphedStep:
                 losses = self.step(self._inputs)
                 torch.cuda.empty_cache()  # of what cuDNN's trials took
             else:
+                numbers = _python_numbers(self.network)
                 with _noted_waits() as waits:
                     losses = self.step(self._inputs)
                 # The graph keeps its memory, so a validation must fit beside it.
                 has_room = torch.cuda.mem_get_info()[0] > torch.cuda.memory_reserved()
-                self._can_capture = has_room and not waits
+                counts = numbers != _python_numbers(self.network)
+                self._can_capture = has_room and not waits and not counts
         torch.cuda.current_stream().wait_stream(self._stream)
         return losses
 
@@ -103,6 +106,12 @@ class GraphedStep:
             self._losses = self.step(self._inputs)
         groups[:] = before
         return graph
+
+
+def _python_numbers(network: nn.Module) -> list[float]:
+    """Lists what a replay could not change, such as the step count of MMDetection's DropBlock."""
+    values = (value for module in network.modules() for value in vars(module).values())
+    return [value for value in values if isinstance(value, int | float)]
 
 
 @contextmanager

@@ -76,7 +76,7 @@ class Trainer:
         wants_graph = cuda_graph and not (self.deterministic or compile)
         self.graphed = None
         if wants_graph and network.repeats_its_step:
-            self.graphed = GraphedStep(self._update, self.optimizer, self.device)
+            self.graphed = GraphedStep(self._update, network, self.optimizer, self.device)
         self._live, self._averaged = (
             [tensor for tensor in source.state_dict().values() if tensor.is_floating_point()]
             for source in (self.network, self.average)

@@ -30,6 +30,14 @@ class Steady(Toy):
         return {"square": (self.layers(images) - boxes_xyxy.sum(1) / 640).square().mean()}
 
 
+class Counting(Steady):
+    calls = 0
+
+    def losses(self, images, boxes_xyxy):
+        self.calls += 1
+        return super().losses(images, boxes_xyxy)
+
+
 TOY = ModelSpec({"type": Steady, "data_preprocessor": SCALING})
 
 
@@ -66,6 +74,12 @@ def test_a_graph_follows_the_batches_and_the_schedule(gpu, optimizer, precision)
     assert trainer.graphed.replays == 14 - 3 * 2  # each of three shapes takes two plain steps
     assert losses == pytest.approx(plain_losses, rel=0.01)
     assert (update - plain_update).norm() < 0.03 * plain_update.norm()
+
+
+def test_a_layer_that_counts_in_python_sees_every_step(gpu):
+    network = build(ModelSpec({"type": Counting, "data_preprocessor": SCALING})).to(gpu)
+    trained(network, RECIPE, 5, cuda_graph=True)
+    assert network.detector.calls == 5
 
 
 @pytest.mark.parametrize("model", [name for name in SMALLEST if name not in STOCK])
