@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from harness.engine.training.loader import Batch
 
 Losses = dict[str, Tensor]
+Step = Callable[[Sequence[Batch]], Losses]
 BOX_ROWS_MULTIPLE = 32
 STEPS_BEFORE_CAPTURE = 2  # one in which cuDNN chooses its kernels, and one that is watched
 WAIT_WARNING = "called a synchronizing CUDA operation"
@@ -29,13 +30,9 @@ class GraphedStep:
     """
 
     def __init__(
-        self,
-        step: Callable[[Sequence[Batch]], Losses],
-        network: nn.Module,
-        optimizer: torch.optim.Optimizer,
-        device: torch.device,
+        self, network: nn.Module, optimizer: torch.optim.Optimizer, device: torch.device
     ) -> None:
-        self.step, self.network, self.optimizer, self.device = step, network, optimizer, device
+        self.network, self.optimizer, self.device = network, optimizer, device
         self.replays = 0
         self._stream = torch.cuda.Stream(device)
         self._learning_rate = torch.zeros((), device=device)
@@ -45,15 +42,16 @@ class GraphedStep:
         self._steps_at_this_shape = 0
         self._can_capture = True
 
-    def __call__(self, batches: Sequence[Batch]) -> Losses:
+    def __call__(self, step: Step, batches: Sequence[Batch]) -> Losses:
+        """`step` is not kept, as a cycle with its owner would hold on to the graph's memory."""
         if not self._can_capture:
-            return self.step(batches)
+            return step(batches)
         with torch.cuda.device(self.device):
             self._load(batches)
             self._steps_at_this_shape += 1
             if self._steps_at_this_shape <= STEPS_BEFORE_CAPTURE:
-                return self._warm_up()
-            self._graph = self._graph or self._capture()
+                return self._warm_up(step)
+            self._graph = self._graph or self._capture(step)
             self._learning_rate.fill_(self.optimizer.param_groups[0]["lr"])
             self._graph.replay()
         self.replays += 1
@@ -77,17 +75,17 @@ class GraphedStep:
             graph_images.copy_(images, non_blocking=True)
             graph_boxes.zero_()[:, : boxes.shape[1]] = boxes.to(self.device, non_blocking=True)
 
-    def _warm_up(self) -> Losses:
+    def _warm_up(self, step: Step) -> Losses:
         """Takes a real step on the stream that will be recorded, as torch requires."""
         self._stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(self._stream):
             if self._steps_at_this_shape < STEPS_BEFORE_CAPTURE:
-                losses = self.step(self._inputs)
+                losses = step(self._inputs)
                 torch.cuda.empty_cache()  # of what cuDNN's trials took
             else:
                 numbers = _python_numbers(self.network)
                 with _noted_waits() as waits:
-                    losses = self.step(self._inputs)
+                    losses = step(self._inputs)
                 # The graph keeps its memory, so a validation must fit beside it.
                 has_room = torch.cuda.mem_get_info()[0] > torch.cuda.memory_reserved()
                 counts = numbers != _python_numbers(self.network)
@@ -95,7 +93,7 @@ class GraphedStep:
         torch.cuda.current_stream().wait_stream(self._stream)
         return losses
 
-    def _capture(self) -> torch.cuda.CUDAGraph:
+    def _capture(self, step: Step) -> torch.cuda.CUDAGraph:
         """Records a step without taking it. The learning rate becomes an input of the graph."""
         graph, groups = torch.cuda.CUDAGraph(), self.optimizer.param_groups
         before = [dict(group) for group in groups]
@@ -103,7 +101,7 @@ class GraphedStep:
             group.update(lr=self._learning_rate, capturable=True)
         # Only this thread is held to a capture's rules. The loader's thread pins memory meanwhile.
         with torch.cuda.graph(graph, stream=self._stream, capture_error_mode="thread_local"):
-            self._losses = self.step(self._inputs)
+            self._losses = step(self._inputs)
         groups[:] = before
         return graph
 

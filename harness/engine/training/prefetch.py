@@ -1,5 +1,6 @@
 """Makes batches ahead of a GPU. On the CPU nothing is made ahead: the network has every core."""
 
+import gc
 import shutil
 import sys
 from collections import deque
@@ -58,6 +59,7 @@ def training_batches(loader: TrainLoader, numbers: range, device: torch.device) 
 
 
 def batches_from_processes(loader: TrainLoader, numbers: range, processes: int) -> Iterator[Batch]:
+    gc.collect()  # a forked process would crash if it collected a tensor of the GPU's
     for batch in DataLoader(
         _Batches(loader),
         batch_size=None,

@@ -76,7 +76,7 @@ class Trainer:
         wants_graph = cuda_graph and not (self.deterministic or compile)
         self.graphed = None
         if wants_graph and network.repeats_its_step:
-            self.graphed = GraphedStep(self._update, network, self.optimizer, self.device)
+            self.graphed = GraphedStep(network, self.optimizer, self.device)
         self._live, self._averaged = (
             [tensor for tensor in source.state_dict().values() if tensor.is_floating_point()]
             for source in (self.network, self.average)
@@ -89,7 +89,7 @@ class Trainer:
         for group in self.optimizer.param_groups:
             group["lr"] = recipe.optimizer.learning_rate * lr_multiplier(recipe.schedule, step)
         self.network.detector.progress = step / recipe.schedule.length
-        means = self.graphed(list(batches)) if self.graphed else self._update(batches)
+        means = self.graphed(self._update, list(batches)) if self.graphed else self._update(batches)
         torch._foreach_lerp_(self._averaged, self._live, 1 - ema_decay(recipe.average, step))
         return means
 
