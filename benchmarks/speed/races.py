@@ -1,8 +1,8 @@
 """The time to an AP on SSDD's test set: our `yolov11n` beside Ultralytics', both scored here.
 
-python -m benchmarks.speed.races PEERS_PYTHON [upright] [rotated] [MINUTES]
+python -m benchmarks.speed.races PEERS_PYTHON [upright] [rotated] [tpnet] [MINUTES]
 
-With MINUTES, only our side trains, for so long.
+`tpnet` sets TPNet under `ssdd_fast` beside `ssdd_to_hrsid`. With MINUTES, only our side trains.
 """
 
 import statistics
@@ -25,6 +25,7 @@ from harness.study.study import open_study
 
 PEERS_MINUTES = {"upright": 20, "rotated": 30}
 TRIAL_STEPS = 100
+TRIAL_BUDGET = 0.04
 
 
 def peer(python: str, boxes: str) -> str:
@@ -45,6 +46,14 @@ def ours(minutes: float, seeds: list[int]) -> str:
     _, (trial_seconds,) = _train(_like_the_peers(TRIAL_STEPS))
     steps = round(TRIAL_STEPS * 60 * minutes / trial_seconds)
     return _line(f"Ours, {steps:,} steps", *_train(_like_the_peers(steps), seeds=seeds))
+
+
+def tpnet() -> Iterator[str]:
+    """The time of the longer recipe is scaled up from a trial."""
+    _, (seconds,) = _train("ssdd_to_hrsid", models=["tpnet"], budget=TRIAL_BUDGET)
+    yield f"| TPNet, ssdd_to_hrsid | | {seconds / TRIAL_BUDGET / 60:.1f} | | |"
+    halved = _train("ssdd_fast", models=["tpnet"], budget=0.5, seeds=[0, 1, 2])
+    yield _line("TPNet, half of ssdd_fast", *halved)
 
 
 def _like_the_peers(steps: int) -> dict[str, Any]:
@@ -92,6 +101,8 @@ def race(name: str, peers: str) -> Iterator[str]:
     elif name == "rotated":
         yield _line("ssdd_rotated", *_train("ssdd_rotated", models=["yolov11n"]))
         yield peer(peers, "rotated")
+    elif name == "tpnet":
+        yield from tpnet()
     else:
         yield ours(float(name), seeds=[0])
 
@@ -99,6 +110,6 @@ def race(name: str, peers: str) -> Iterator[str]:
 if __name__ == "__main__":
     peers, *names = sys.argv[1:]
     print(environment(), "| Side | Seeds | Minutes | AP50 | AP |", sep="\n", flush=True)
-    for name in names or ("upright", "10", "rotated"):
+    for name in names or ("upright", "20", "rotated", "tpnet"):
         for text in race(name, peers):
             print(text, flush=True)
