@@ -19,11 +19,11 @@ class Boxes:
     corners: np.ndarray | None = None  # (N, 4, 2), as in rotated_geometry.py; None if upright
 
     @classmethod
-    def rotated(cls, corners: np.ndarray, labels: np.ndarray | None = None) -> "Boxes":
+    def rotated(cls, corners: np.ndarray, labels: np.ndarray | None = None) -> Boxes:
         return cls(rotated_geometry.hull_xyxy(corners), labels, corners)
 
     @classmethod
-    def from_rows(cls, rows: np.ndarray, task: Task = PLAIN) -> "Boxes":
+    def from_rows(cls, rows: np.ndarray, task: Task = PLAIN) -> Boxes:
         labels = None
         if task.classes:
             labels = rows[:, -1].astype(int) if task.labelled else np.zeros(len(rows), int)
@@ -34,7 +34,7 @@ class Boxes:
         return cls.rotated(rotated_geometry.xywhr_to_corners(xywhr), labels)
 
     @classmethod
-    def joined(cls, parts: Sequence["Boxes"]) -> "Boxes":
+    def joined(cls, parts: Sequence[Boxes]) -> Boxes:
         labels = [part.labels for part in parts if part.labels is not None]
         corners = [part.corners for part in parts if part.corners is not None]
         return cls(
@@ -57,7 +57,7 @@ class Boxes:
     def __len__(self) -> int:
         return len(self.xyxy)
 
-    def __getitem__(self, chosen: np.ndarray | slice) -> "Boxes":
+    def __getitem__(self, chosen: np.ndarray | slice) -> Boxes:
         return Boxes(
             self.xyxy[chosen],
             None if self.labels is None else self.labels[chosen],
@@ -75,20 +75,20 @@ class Boxes:
             return self.xyxy[:, 2:] - self.xyxy[:, :2]
         return rotated_geometry.corners_to_xywhr(self.corners)[:, 2:4]
 
-    def transformed(self, matrix: np.ndarray) -> "Boxes":
+    def transformed(self, matrix: np.ndarray) -> Boxes:
         """Applies a 3 x 3 matrix, which may turn rotated boxes, and must not turn upright ones."""
         if self.corners is None:
             return Boxes(geometry.transform_boxes(self.xyxy, matrix), self.labels)
         return Boxes.rotated(self.corners @ matrix[:2, :2].T + matrix[:2, 2], self.labels)
 
-    def cut_to(self, window_xyxy: np.ndarray) -> "Boxes":
+    def cut_to(self, window_xyxy: np.ndarray) -> Boxes:
         """Returns the boxes of the parts inside the window. A rotated box keeps its angle."""
         if self.corners is None:
             xyxy = self.xyxy.clip(window_xyxy[[0, 1, 0, 1]], window_xyxy[[2, 3, 2, 3]])
             return Boxes(xyxy, self.labels)
         return Boxes.rotated(rotated_geometry.cut_to(self.corners, window_xyxy), self.labels)
 
-    def within(self, width: float, height: float) -> "Boxes":
+    def within(self, width: float, height: float) -> Boxes:
         """Cuts upright detections at an image's edge. Rotated ones may pass it, as labels do."""
         return self.cut_to(np.array([0, 0, width, height])) if self.corners is None else self
 

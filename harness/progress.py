@@ -4,9 +4,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
-from typing import TypeVar
 
-Item = TypeVar("Item")
 LOG_EVERY_S = 30
 
 
@@ -24,7 +22,7 @@ def count_off(ending: Iterable[str], total: int) -> None:
         say(f"{name} has ended: {count} of {total}")
 
 
-def track(items: Iterable[Item], title: str, total: int, done: int = 0) -> Iterator[Item]:
+def track[Item](items: Iterable[Item], title: str, total: int, done: int = 0) -> Iterator[Item]:
     """Yields `items` under a progress bar. A log file gets a line now and then instead."""
     if sys.stderr.isatty():
         from rich.console import Console

@@ -120,11 +120,11 @@ class Recipe(Section, frozen=True):
         return self.augment.after if isinstance(self.augment, CustomAugmentation) else self.augment
 
     @property
-    def doubled(self) -> "Recipe":
+    def doubled(self) -> Recipe:
         """The last stage. A quarter of the images at twice the size have as many pixels."""
         batch = max(self.batch // 4, 2)
         return structs.replace(self, size=2 * self.size, batch=batch, double_size_after=1.0)
 
     @property
-    def stages(self) -> list["Recipe"]:
+    def stages(self) -> list[Recipe]:
         return [self, self.doubled] if self.double_size_after < 1 else [self]

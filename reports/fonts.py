@@ -59,7 +59,7 @@ def _letters_of(path: str, letters: frozenset[str]) -> tuple[set[str], bool]:
 
     try:
         font = FT2Font(path)
-    except (OSError, RuntimeError):
+    except OSError, RuntimeError:
         return set(), False
     profile = font.get_sfnt_table("maxp")  # its version is 0.5 for PostScript outlines
     is_truetype = profile is not None and profile["version"][0] == 1

@@ -2,6 +2,7 @@
 
 import importlib.machinery
 import importlib.util
+import pkgutil
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -105,6 +106,10 @@ def _hidden(package: str) -> Iterator[None]:
 @_hidden("transformers")
 def install() -> None:
     """Call before importing `mmdet.models`. A compiled mmcv keeps its own operators."""
+    # MMEngine's Runner looks for the extension with this function, which Python 3.14 removed.
+    vars(pkgutil).setdefault("find_loader", importlib.util.find_spec)
+    # Two of MMDetection's docstrings warn whenever they are compiled.
+    warnings.filterwarnings("ignore", category=SyntaxWarning, module=r".*\bmmdet\b")
     if importlib.util.find_spec(EXTENSION) is None:
         extension = _Extension(EXTENSION)
         extension.__spec__ = importlib.machinery.ModuleSpec(EXTENSION, loader=None)

@@ -29,7 +29,7 @@ class Rules:
     contenders: Literal["inside", "all"] = "inside"
 
     @classmethod
-    def taken_from(cls, config: dict[str, Any]) -> "Rules":
+    def taken_from(cls, config: dict[str, Any]) -> Rules:
         """Remove the rules' keys from a model's config, and check their values."""
         keys = [field.name for field in fields(cls) if field.name in config]
         return convert({key: config.pop(key) for key in keys}, cls)

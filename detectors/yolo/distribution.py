@@ -44,7 +44,7 @@ class Predictions:
         boxes: nn.ModuleList,
         strides: Sequence[int],
         angles: nn.ModuleList | None = None,
-    ) -> "Predictions":
+    ) -> Predictions:
         """From each level's map, through its own branches."""
 
         def outputs(branches: nn.ModuleList) -> Tensor:

@@ -29,7 +29,7 @@ class RatioYOLO(TableDetector):
         super().__init__(table, **common)
         self.num_classes = num_classes
         channels, self.strides = self.shapes(self.LEVELS)
-        self.head = nn.ModuleList(map(self.predictor, channels, self.strides))
+        self.head = nn.ModuleList(map(self.predictor, channels, self.strides, strict=True))
         self.use_yolo_norms()
 
     def predictor(self, c_in: int, stride: int) -> nn.Module:

@@ -16,7 +16,7 @@ def logged_losses(jobs: Jobs, run: RunSpec) -> list[dict[str, float]]:
         return []
     try:
         return json.decode((jobs.training(run).folder / CURVES).read_bytes())["losses"]
-    except (OSError, DecodeError):
+    except OSError, DecodeError:
         return []
 
 

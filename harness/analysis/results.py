@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, Literal
+from typing import Any, Literal
 
 from harness.analysis.provenance import Provenance
 from harness.pipeline.jobs import Jobs
@@ -14,7 +14,7 @@ from harness.pipeline.result_types import Scores, Size, Speed
 from harness.pipeline.scores import stored_scores
 from harness.pipeline.timings import stored_timing, timed_runs
 from harness.pipeline.versions import by_other_code, same_arithmetic
-from harness.store.records import Job, Result
+from harness.store.records import Job
 from harness.study.models import Model
 from harness.study.study import RunSpec
 from protocols.metrics import ACCURACY, METRICS, SCORES, SIZE, SPEED
@@ -26,7 +26,7 @@ LEAKAGE = ("images", "ships", "leaked_images", "leaked_ships", "not_measurable")
 
 
 @dataclass(frozen=True)
-class Outcome(Generic[Result]):
+class Outcome[Result]:
     """What a job came to. One that is done has no result where the row cannot have one."""
 
     status: Status
@@ -34,7 +34,7 @@ class Outcome(Generic[Result]):
     cause: str | None = None  # of a failure
 
 
-def outcome(job: Job[Result]) -> Outcome[Result]:
+def outcome[Result](job: Job[Result]) -> Outcome[Result]:
     record = job.record()
     if record and record.state == "failed":
         return Outcome("failed", cause=f"the {job} failed: {record.result['cause']}")

@@ -20,7 +20,7 @@ def report(protocol: ProtocolArgument, **settings: Any) -> dict[str, Any]:
     return write_report(Jobs(open_without_data(protocol, **settings), Store()))
 
 
-def results(protocol: ProtocolArgument, **settings: Any) -> "DataFrame":
+def results(protocol: ProtocolArgument, **settings: Any) -> DataFrame:
     """Return what is stored of a study as a pandas DataFrame, with the columns of results.csv.
 
     It takes the settings that the study was run with, and it trains nothing.
@@ -33,7 +33,7 @@ def results(protocol: ProtocolArgument, **settings: Any) -> "DataFrame":
 
 def load(
     protocol: ProtocolArgument, model: str, *, seed: Seed | None = None, **settings: Any
-) -> "Module":
+) -> Module:
     """Return a stored training as a torch module, fused and in evaluation mode.
 
     Call it on uint8 images of shape (images, height, width, 3), whose sides are multiples of 32.

@@ -1,7 +1,5 @@
 """The `harness` program. Exit status: 0 done, 1 a job or check failed, 2 bad input, 3 unsure."""
 
-import atexit
-import gc
 import importlib
 import io
 import json
@@ -44,7 +42,6 @@ INTERRUPTED = 130
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     as_json = "--json" in words
-    atexit.register(gc.freeze)  # the last collection would walk all of torch, for seconds
     if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe's own encoding lacks ✓
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:

@@ -66,7 +66,7 @@ class Dataset(Struct, frozen=True, dict=True):
     def ships(self) -> int:
         return sum(not ship.crowd for image in self.images for ship in image.ships)
 
-    def with_images(self, name: str) -> "Dataset":
+    def with_images(self, name: str) -> Dataset:
         if not self.images[0].file:
             raise InputError(
                 f"{name} has labels alone.", "Add the folder that holds its images too."

@@ -28,7 +28,7 @@ def with_rotated_labels(name: str, dataset: Dataset) -> Dataset:
         file = folder / f"{Path(image.file).stem}.xml"
         try:
             ships = without_repeated_boxes(read_voc(file).ships, str(file), problems)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             ships = None
         if ships is None or not all(ship.corners for ship in ships):
             raise InputError(

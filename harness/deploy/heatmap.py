@@ -107,13 +107,13 @@ def heatmap(
     return {"title": chart.title, "flags": flags, "maps": maps, "files": files}
 
 
-def _changed_layers(trained: Sequence["Trained"]) -> list[str]:
+def _changed_layers(trained: Sequence[Trained]) -> list[str]:
     sections = (one.model.config.get(key) or {} for one in trained for key in LAYER_SECTIONS)
     return list(dict.fromkeys(name for section in sections for name in section))
 
 
 def _heats(
-    trained: Sequence["Trained"],
+    trained: Sequence[Trained],
     layers: Sequence[str],
     pixels: Sequence[np.ndarray],
     test: str,
@@ -152,7 +152,7 @@ def _heats(
     return heats
 
 
-def _modules(trained: "Trained", network: "Network", layers: Sequence[str]) -> dict[str, "Module"]:
+def _modules(trained: Trained, network: Network, layers: Sequence[str]) -> dict[str, Module]:
     """Returns the modules to draw, by the words that follow the model's title."""
     from harness.engine.inspection.heatmaps import find_layer, named_layers
 
@@ -192,7 +192,7 @@ def _on_ships(heat: np.ndarray, ships: Sequence[Box]) -> dict[str, float | None]
     return {"heat_on_ships": share, "area_of_ships": float(inside.mean())}
 
 
-def _provenance(trained: Sequence["Trained"], test: str) -> tuple[list[str], dict[str, str]]:
+def _provenance(trained: Sequence[Trained], test: str) -> tuple[list[str], dict[str, str]]:
     flags: list[str] = []
     models = []
     for one in trained:

@@ -30,7 +30,7 @@ def _load(path: Path) -> dict[str, Any] | None:
             if archive.testzip():  # torch writes checksums, and does not read them
                 return None
         return torch.load(path, map_location="cpu", weights_only=True)
-    except (zipfile.BadZipFile, RuntimeError, OSError, EOFError, pickle.UnpicklingError):
+    except zipfile.BadZipFile, RuntimeError, OSError, EOFError, pickle.UnpicklingError:
         return None
 
 

@@ -88,7 +88,7 @@ class Network(nn.Module):
         """Runs the network alone, on normalised inputs."""
         return self._runnable().candidates(inputs, postprocess.score_floor)
 
-    def deployed(self, keep_training_parts: bool = False) -> "Network":
+    def deployed(self, keep_training_parts: bool = False) -> Network:
         """Makes a copy for inference, with merged branches and BatchNorms and no training parts."""
         network = copy.deepcopy(self).eval()
         if not keep_training_parts:

@@ -49,7 +49,7 @@ class SceneDetections(NamedTuple):
 
 @torch.inference_mode()
 def tiled_inference(
-    network: "Runtime",
+    network: Runtime,
     scene: Scene,
     zoom: float,
     side: int,
@@ -85,7 +85,7 @@ def tiled_inference(
 
 
 def detect_in_large_image(
-    network: "Runtime",
+    network: Runtime,
     image: Image,
     test: Test,
     side: int,

@@ -11,7 +11,7 @@ from harness.pipeline.user_files import model_identity
 from harness.pipeline.versions import by_other_code, revised_job
 from harness.store.identity import code_digest, digest
 from harness.store.places import DETECTIONS
-from harness.store.records import Job, Result, Store
+from harness.store.records import Job, Store
 from harness.study.augmentation_code import augmentation_digest
 from harness.study.models import Model
 from harness.study.naming import model_parts, settings_identity
@@ -123,7 +123,7 @@ class Jobs:
             self.store, "score", Scores, inputs, code, prediction.about | {"test": reference}
         )
 
-    def _or_other_code(self, job: Job[Result]) -> Job[Result]:
+    def _or_other_code[Result](self, job: Job[Result]) -> Job[Result]:
         if self.study.other_code != "accept" or job.state() == "done":
             return job
         if accepted := by_other_code(job):

@@ -36,7 +36,7 @@ class Runner:
         self.steps = 0
 
     @cached_property
-    def worker(self) -> "Worker":
+    def worker(self) -> Worker:
         from harness.pipeline.worker import Worker
 
         return Worker(self.jobs)

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct, json
 
 from harness.store.identity import digest
-from harness.store.records import Job, Kind, Record, Result, Store
+from harness.store.records import Job, Kind, Record, Store
 from harness.study.revisions import current_revisions, raised, recipe_parts
 
 
@@ -55,7 +55,7 @@ def is_current(folder: Path, training: Record) -> bool:
     return revisions is not None and revisions == current_revisions(*revisions)
 
 
-def revised_job(
+def revised_job[Result](
     store: Store,
     kind: Kind,
     result_type: type[Result],
@@ -71,7 +71,7 @@ def revised_job(
     return job if job.folder.exists() else same_arithmetic(job) or job
 
 
-def same_arithmetic(job: Job[Result]) -> Job[Result] | None:
+def same_arithmetic[Result](job: Job[Result]) -> Job[Result] | None:
     """Finds the job under another name for its code, but with the same revisions."""
     wanted = raised(job.revisions or {})
     matches = [
@@ -83,7 +83,7 @@ def same_arithmetic(job: Job[Result]) -> Job[Result] | None:
     return replace(job, code=max(matches)[-1]) if matches else None
 
 
-def by_other_code(job: Job[Result]) -> Job[Result] | None:
+def by_other_code[Result](job: Job[Result]) -> Job[Result] | None:
     """Finds the newest finished job with the same inputs, whatever code made it."""
     done = [(r.written, code) for code, r in job.other_versions() if r.state == "done"]
     return replace(job, code=max(done)[1]) if done else None

@@ -121,7 +121,7 @@ def _paper_and_page(results: Results, content: Report, fonts: Fonts, folder: Pat
     return page(content, pictures, differences(galleries) if has_charts else None)
 
 
-def _draw(galleries: "Galleries", paper: "Paper") -> list["PagePicture"]:
+def _draw(galleries: Galleries, paper: Paper) -> list[PagePicture]:
     from harness.reporting.figures import study_figures
 
     study, provenance = galleries.study, galleries.results.provenance

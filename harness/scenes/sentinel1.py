@@ -49,7 +49,7 @@ def read_product(path: Path, band: int | None) -> Product:
             return _product(path, path, band)
         with zipfile.ZipFile(path) as archive:
             return _product(path, zipfile.Path(archive), band)
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError):
+    except zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError:
         raise UnreadableImage("it is damaged, cut short or locked") from None
 
 
@@ -85,7 +85,7 @@ def _product(path: Path, top: Path | zipfile.Path, band: int | None) -> Product:
     try:
         with annotation.open("rb") as stream:
             locate = control_point_locator(*sea_level_grid(stream), "EPSG:4326")
-    except (FileNotFoundError, KeyError, SyntaxError, ValueError):
+    except FileNotFoundError, KeyError, SyntaxError, ValueError:
         raise UnreadableImage(f"annotation/{annotation.name} is missing or damaged") from None
     return Product({name: _gdal_name(path, files[name][1]) for name in polarisations}, locate)
 

@@ -34,7 +34,7 @@ class Detections:
         return Task(tuple(name.lower() for name in self.classes), self.corners is not None)
 
     @staticmethod
-    def joined(parts: Sequence["Detections"]) -> "Detections":
+    def joined(parts: Sequence[Detections]) -> Detections:
         """Joins detections of the same images, classes and box type."""
         arrays = {
             name: np.concatenate([getattr(part, name) for part in parts])
@@ -42,7 +42,7 @@ class Detections:
         }
         return Detections(**arrays, classes=parts[0].classes)
 
-    def take(self, rows: np.ndarray) -> "Detections":
+    def take(self, rows: np.ndarray) -> Detections:
         """Returns the detections at `rows`, which are indices or a mask."""
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
         arrays = {name: array.take(rows, axis=0) for name, array in self._arrays().items()}
@@ -56,7 +56,7 @@ class Detections:
             np.savez(tmp, **arrays)  # type: ignore[arg-type]
 
     @classmethod
-    def load(cls, path: Path) -> "Detections":
+    def load(cls, path: Path) -> Detections:
         with np.load(path) as file:
             required = [file[name] for name in ARRAYS[:3]]
             optional = {name: file[name] for name in ARRAYS[3:] if name in file}

@@ -31,7 +31,7 @@ class Matches:
     limited: np.ndarray  # whether each image had more detections than the limit
     counted: np.ndarray  # whether each ship counts, so that it is missed unless it is hit
     # For detections with labels, each class's own matches. The other fields then pool them.
-    by_class: dict[str, "Matches"] = field(default_factory=dict)
+    by_class: dict[str, Matches] = field(default_factory=dict)
 
 
 def match(

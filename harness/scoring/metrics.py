@@ -48,7 +48,7 @@ class _Ranking(NamedTuple):
     ships: int
 
     @classmethod
-    def of(cls, matches: Matches) -> "_Ranking":
+    def of(cls, matches: Matches) -> _Ranking:
         counted = ~matches.ignored[0, 0]
         scores, hits = matches.detections.scores[counted], matches.hit[0, 0][counted]
         return cls(scores, hits, int(matches.ships[0].sum()))

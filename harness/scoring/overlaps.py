@@ -37,10 +37,10 @@ class Pairs(NamedTuple):
     ship: np.ndarray
     iou: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "Pairs":
+    def take(self, rows: np.ndarray) -> Pairs:
         return Pairs(self.detection[rows], self.ship[rows], self.iou[rows])
 
-    def closest(self) -> "Pairs":
+    def closest(self) -> Pairs:
         """Returns each detection's pair of the highest IoU; of equal ones, the first."""
         order = np.lexsort((-self.iou, self.detection))
         return self.take(order[np.diff(self.detection[order], prepend=-1) > 0])

@@ -74,7 +74,7 @@ def _average_precisions(
             ships, copies = int(weight @ matches.ships[size]), weight[image[others]]
             total = 0.0
             for at, miss in zip(hits, misses, strict=True) if ships else ():
-                wrong = false_before + np.cumsum(np.append(copies * miss, 0))
+                wrong = false_before + np.cumsum(np.concatenate([copies * miss, [0]]))
                 before = np.repeat(wrong[at], copies[at])
                 total += average_precision(before, int(wrong[-1]), ships, matches.convention)
             yield total / len(ious) if ships else np.nan

@@ -30,7 +30,7 @@ class Results(Detections):
     named_images: tuple[int, ...] = ()  # the scored images that the source names
     problems: tuple[Problem, ...] = ()
 
-    def refuse_upright_source(self) -> "Results":
+    def refuse_upright_source(self) -> Results:
         """A table or a verdict on rotated boxes must not hold upright ones unnoticed."""
         for problem in self.problems:
             if problem.what == UPRIGHT_SOURCE:

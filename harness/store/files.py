@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -21,7 +21,6 @@ FORMAT = 1
 ABANDONED_AFTER_S = 24 * 3600  # for another machine's file, whose process we cannot see
 _HOST = f"{zlib.crc32(platform.node().encode()):08x}"
 _TEMPORARY = re.compile(r"\.[0-9a-f]{8}(?:\.(?P<host>[0-9a-f]{8})\.(?P<pid>\d+))?-")
-Stored = TypeVar("Stored")
 
 
 class Versioned(msgspec.Struct, frozen=True, kw_only=True):
@@ -71,7 +70,7 @@ def write_json(path: Path, value: Any) -> None:
         tmp.write_bytes(msgspec.json.encode(value))
 
 
-def read_json(path: Path, kind: type[Stored]) -> Stored:
+def read_json[Stored](path: Path, kind: type[Stored]) -> Stored:
     content = path.read_bytes()
     try:
         version = msgspec.json.decode(content, type=Versioned).format

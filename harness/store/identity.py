@@ -108,6 +108,8 @@ def _canonical(node: Any) -> Any:
         return ["f", *(text for text in _canonical(node.values) if text != "''")]
     if isinstance(node, ast.AST):
         fields = {name: _canonical(value) for name, value in ast.iter_fields(node)}
+        if fields.get("is_lazy") == 0:  # Python 3.15 marks every plain import so
+            del fields["is_lazy"]
         return [type(node).__name__, {k: v for k, v in fields.items() if v not in (None, [])}]
     return node
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Literal
 
 from msgspec import convert, to_builtins
 
@@ -38,7 +38,6 @@ Kind = Literal[
     "probe",
 ]
 State = Literal["done", "failed", "started", "missing"]
-Result = TypeVar("Result")
 
 
 class Record(Versioned, frozen=True):
@@ -62,7 +61,7 @@ class Store:
 
 
 @dataclass(frozen=True)
-class Job(Generic[Result]):
+class Job[Result]:
     store: Store
     kind: Kind
     result_type: type[Result]
@@ -181,7 +180,7 @@ def _checksums_hold(path: Path, size: int, changed_ns: int) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return archive.testzip() is None
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, NotImplementedError):
+    except zipfile.BadZipFile, zlib.error, EOFError, OSError, NotImplementedError:
         return False
 
 

@@ -31,7 +31,7 @@ def nvidia_gpus() -> list[str]:
         listing = subprocess.run(
             [program, "-L"], capture_output=True, text=True, timeout=NVIDIA_SMI_TIMEOUT_S
         )
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return [UNLISTED_GPU]
     if gpus := re.findall(r"(?m)^(GPU \d.*?)(?: \(UUID.*)?$", listing.stdout):
         return gpus

@@ -49,7 +49,7 @@ class Model:
     family: str | None = None  # the file in detectors/configs that it comes from
     modules: tuple[tuple[Path, str], ...] = ()  # the user's, each with the folder that holds it
     pretrained: tuple[str, Path] | None = None  # as the user named the weights, and their file
-    parent: "Model | None" = None  # what a variant extends
+    parent: Model | None = None  # what a variant extends
     recipe_changes: dict[str, Any] = field(default_factory=dict)  # the variant's and the row's
     augment_code: UserCode | None = None  # of a custom augmentation in its recipe
     grid_point: GridPoint | None = None

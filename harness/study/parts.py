@@ -38,7 +38,7 @@ class Split:
             test: content_digest(images, self.task) for test, images in self.test_images.items()
         }
 
-    def thinned(self, overlaps: Literal["drop", "control"]) -> "Split":
+    def thinned(self, overlaps: Literal["drop", "control"]) -> Split:
         """Keeps as many training images as share no pixels with any tested image.
 
         "drop" keeps just those. "control" takes the overlapping images first.
@@ -56,7 +56,7 @@ class Split:
             kept = sorted(sorted(order, key=lambda at: findings[at].worst is None)[: len(kept)])
         return replace(self, train_images=[self.train_images[at] for at in kept])
 
-    def for_smoke_test(self) -> "Split":
+    def for_smoke_test(self) -> Split:
         tests = {test: _few(images, SMOKE_TEST_IMAGES) for test, images in self.test_images.items()}
         few = _few(self.train_images, SMOKE_TRAIN_IMAGES)
         return replace(self, train_images=few, test_images=tests)

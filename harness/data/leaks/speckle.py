@@ -40,8 +40,9 @@ def overlaps(
     # The marks are put in a random order of images, so that the first sharers are a fair sample.
     checksums = np.array([zlib.crc32(fingerprint) for fingerprint in fingerprints])
     images = np.lexsort((checksums, np.arange(len(fingerprints)) >= (boundary or 0)))
-    marks = np.frombuffer(b"".join(fingerprints[image] for image in images), MARK)
-    counts = np.array([len(fingerprints[image]) // MARK.itemsize for image in images], int)
+    ordered = [fingerprints[image] for image in images.tolist()]
+    marks = np.frombuffer(b"".join(ordered), MARK)
+    counts = np.array([len(fingerprint) // MARK.itemsize for fingerprint in ordered], int)
     offsets = np.r_[0, np.cumsum(counts)]
     owners = np.repeat(np.arange(len(images), dtype=np.int32), counts)
     codes, turns = _canonical(marks["code"], rules.orientations)

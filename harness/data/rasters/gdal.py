@@ -107,7 +107,7 @@ def read_bands(dataset: Any, indexes: list[int], **part: Any) -> list[Band]:
         Unit(dataset.units[index - 1] or "", dataset.scales[index - 1], dataset.offsets[index - 1])
         for index in indexes
     ]
-    return list(map(Band, numbers, masks, units))
+    return list(map(Band, numbers, masks, units, strict=True))
 
 
 def overview_shape(dataset: Any) -> tuple[int, int]:

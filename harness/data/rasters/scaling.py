@@ -52,7 +52,7 @@ class Scaling:
             shares = np.nan_to_num((amplitudes - self.black) / ((self.white - self.black) or 1))
         return np.rint(shares.clip(0, 1) * 255).astype(np.uint8)
 
-    def stretched(self, amplitudes: np.ndarray) -> "Scaling":
+    def stretched(self, amplitudes: np.ndarray) -> Scaling:
         """Return the scaling that takes the minimum to black and the 99.9th percentile to white."""
         finite = amplitudes[np.isfinite(amplitudes)]
         if self.kind == "grey" or not finite.size:

@@ -60,7 +60,7 @@ class UltralyticsOnnx:
             names = ast.literal_eval(metadata["names"])
             height, width = ast.literal_eval(metadata["imgsz"])
             has_nms = ast.literal_eval(metadata.get("args", "{}")).get("nms")
-        except (KeyError, ValueError, SyntaxError, TypeError):
+        except KeyError, ValueError, SyntaxError, TypeError:
             raise _unknown_maker(path) from None
         is_detr = "DETR" in metadata.get("head", "") + metadata.get("description", "")
         if (task := metadata.get("task", "detect")) != "detect" or is_detr:
@@ -114,7 +114,7 @@ def open_onnx(path: Path, classes: Sequence[str] = ()) -> tuple[LoadedModel, Usa
 
     try:
         ours = OnnxNetwork(path)
-    except (errors.Fail, errors.InvalidArgument, errors.InvalidGraph, errors.InvalidProtobuf):
+    except errors.Fail, errors.InvalidArgument, errors.InvalidGraph, errors.InvalidProtobuf:
         raise InputError(f"{path} is not a whole ONNX model.", "Copy or export it again.") from None
     if (text := ours.session.get_modelmeta().custom_metadata_map.get("harness")) is None:
         theirs = UltralyticsOnnx(path, ours.session, classes)
@@ -124,7 +124,7 @@ def open_onnx(path: Path, classes: Sequence[str] = ()) -> tuple[LoadedModel, Usa
         usage = json.decode(text, type=Usage)
         (fill,) = re.findall(r"below with (\d+)", usage.input)
         ((floor, most),) = re.findall(r"above (\S+), and at most ([\d,]+)", usage.outputs)
-    except (MsgspecError, ValueError):
+    except MsgspecError, ValueError:
         raise _unknown_maker(path) from None
     limits = Postprocess(float(floor), int(most.replace(",", "")))
     return LoadedModel(ours, int(fill), usage.letterbox, usage.own_size, limits=limits), usage

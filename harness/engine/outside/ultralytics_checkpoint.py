@@ -58,7 +58,7 @@ class UltralyticsCheckpoint:
         self.size: int | None = max(size) if isinstance(size, list | tuple) else size
 
     @classmethod
-    def within(cls, path: Path, content: dict[str, Any]) -> "UltralyticsCheckpoint | None":
+    def within(cls, path: Path, content: dict[str, Any]) -> UltralyticsCheckpoint | None:
         """Prefers the EMA weights. A finished training has moved them to `model`."""
         model = content.get("ema") or content.get("model")
         if isinstance(model, Inert) and "model" in model.children:

@@ -30,7 +30,7 @@ class Inert:
     def __setstate__(self, state: Any) -> None:
         self.attributes = state if isinstance(state, dict) else {}
 
-    def __call__(self, *args: Any) -> "Inert":
+    def __call__(self, *args: Any) -> Inert:
         return Inert()
 
     def _ignore(self, *items: Any) -> None:
@@ -39,7 +39,7 @@ class Inert:
     __setitem__ = append = extend = add = _ignore
 
     @property
-    def children(self) -> dict[str, "Inert"]:
+    def children(self) -> dict[str, Inert]:
         """The submodules, if the object was a torch module."""
         modules = self.attributes.get("_modules", {})
         return {name: child for name, child in modules.items() if child is not None}

@@ -49,7 +49,7 @@ def sample(
         case Mosaic() as settings:
             pixels, boxes = _mosaic(rng, source, images, recipe, settings, progress)
         case NoAugmentation():
-            matrix = _fit_long_side(max(source.size), side)
+            matrix = _fit_long_side(source.size.max().item(), side)
             pixels, boxes = source.render(matrix, side, side), source.targets.transformed(matrix)
         case None:
             pixels, boxes = source.render(affine(1, 1), *source.size.tolist()), source.targets
@@ -120,7 +120,7 @@ def _mosaic(
     if progress >= settings.until:
         pixels, boxes = _tiled(rng, [source], recipe, settings)
     else:
-        drawn = rng.integers(len(images), size=7)
+        drawn = rng.integers(len(images), size=7).tolist()
         others = [SourceImage(rng, images[at], recipe, source.task) for at in drawn]
         pixels, boxes = _tiled(rng, [source, *others[:3]], recipe, settings)
         if rng.random() < settings.mixup:

@@ -55,7 +55,7 @@ class UserAugmentation:
         try:
             pixels, boxes = result
             pixels, boxes = np.asarray(pixels), np.asarray(boxes, float)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise self._refusal("did not return a pair of arrays") from None
         is_image = pixels.ndim >= 2 and pixels.shape[2:] in ((), (3,)) and pixels.size
         if pixels.dtype != np.uint8 or not is_image:

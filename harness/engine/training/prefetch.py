@@ -7,7 +7,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
 
 import torch
 from torch.utils.data import DataLoader, Dataset
@@ -16,14 +15,12 @@ from harness.engine.training.loader import Batch, TrainLoader
 from harness.store.environment import cores
 from protocols.errors import InputError
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 MAX_WORKERS = 8
 SHARED_MEMORY = Path("/dev/shm")
 SHARED_BATCHES_A_WORKER = 4  # two that wait, one being made, and a margin
 
 
-def prefetch(
+def prefetch[Item, Result](
     make: Callable[[Item], Result], items: Iterable[Item], device: torch.device
 ) -> Iterator[Result]:
     """Works like `map`, but runs ahead in threads while a GPU works."""

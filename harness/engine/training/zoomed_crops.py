@@ -55,7 +55,7 @@ def brighten(rng: np.random.Generator, pixels: np.ndarray, gain: float) -> np.nd
 
 def _image_by_ships(rng: np.random.Generator, images: Sequence[Image]) -> Image:
     """Favours crowded images, without a pass over the whole data set."""
-    candidates = [images[at] for at in rng.integers(len(images), size=CANDIDATES)]
+    candidates = [images[at] for at in rng.integers(len(images), size=CANDIDATES).tolist()]
     owners = [image for image in candidates for _ in image.ships] or candidates
     return owners[rng.integers(len(owners))]
 

@@ -33,7 +33,7 @@ def parse_numbers(columns: Sequence[Sequence[Any]]) -> np.ndarray:
     """
     try:
         return np.column_stack([np.fromiter(map(float, column), float) for column in columns])
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         texts = [[_tidy(cell) for cell in column] for column in columns]
     marks = {mark for column in texts for text in column if (mark := _certain_mark(text))}
     usual_mark = marks.pop() if len(marks) == 1 else None

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Generic, Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from protocols.errors import InputError
 Key = int | str
 Angle = Literal["auto", "radians_cw", "radians_ccw", "degrees_cw", "degrees_ccw"]
 Numbering = Literal["id", "from_0", "from_1"]  # the ground truth's ids, or places in its list
-Value = TypeVar("Value", bound=Hashable)
 QUOTED_CHARACTERS = 80
 
 
@@ -24,7 +23,7 @@ class ImageKey(NamedTuple):
     file_name: str | None = None
 
 
-class Coded(Generic[Value]):
+class Coded[Value: Hashable]:
     """A column of repeated values, held as its distinct `values` and each row's index into them."""
 
     def __init__(self, column: Sequence[Value]) -> None:

@@ -3,8 +3,7 @@ import time
 
 import pytest
 import torch
-from fvcore.nn import FlopCountAnalysis
-from fvcore.nn.jit_handles import get_shape
+from torch.utils.flop_counter import FlopCounterMode
 
 import harness
 from harness.engine.inspection import timing
@@ -40,13 +39,13 @@ def test_a_protocols_rows_are_counted_at_the_size_that_is_asked(tiny):
     assert large["macs"] / small["macs"] == pytest.approx(4, rel=0.01)
 
 
-def deformable_macs(inputs, outputs):
-    """fvcore has no rule for it. Each output takes one product for each weight of its filter."""
-    return math.prod(get_shape(outputs[0])) * math.prod(get_shape(inputs[1])[1:])
+def deformable_flops(image_shape, weight_shape, *_, out_shape):
+    """torch has no rule for it. Each output takes one product for each weight of its filter."""
+    return 2 * math.prod(out_shape) * math.prod(weight_shape[1:])
 
 
 @pytest.mark.parametrize("model", ["yolov8n", "tpnet"])
-def test_each_layers_macs_equal_fvcores_and_add_up(model):
+def test_each_layers_macs_equal_torchs_count_and_add_up(model):
     class Dense(torch.nn.Module):
         def __init__(self):
             super().__init__()
@@ -58,16 +57,14 @@ def test_each_layers_macs_equal_fvcores_and_add_up(model):
     cost = harness.cost(model, size=64, timing=False, layers=True)
     for key in "params", "macs":
         assert sum(layer[key] for layer in cost["layers"]) == cost[key]
-    fvcore = FlopCountAnalysis(Dense(), torch.zeros(1, 3, 64, 64))
-    fvcore.unsupported_ops_warnings(False).uncalled_modules_warnings(False)
-    fvcore.set_op_handle("torchvision::deform_conv2d", deformable_macs)
-    counted = "conv", "linear", "matmul", "bmm", "deform_conv2d"
+    rules = {torch.ops.torchvision.deform_conv2d: deformable_flops}
+    network = Dense()
+    with torch.no_grad(), FlopCounterMode(display=False, custom_mapping=rules) as counter:
+        network(torch.zeros(1, 3, 64, 64))
     counts = {
-        name.removeprefix("detector.").removeprefix("graph.layers."): sum(
-            operators[kind] for kind in counted
-        )
-        for name, operators in fvcore.by_module_and_operator().items()
+        name.removeprefix("Dense.detector.").removeprefix("graph.layers."): sum(flops.values()) // 2
+        for name, flops in counter.get_flop_counts().items()
     }
     layers = {layer["layer"]: layer["macs"] for layer in cost["layers"] if layer["type"]}
     assert len(layers) > 5
-    assert layers == {name: counts[name] for name in layers}
+    assert layers == {name: counts.get(name, 0) for name in layers}

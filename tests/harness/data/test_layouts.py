@@ -326,7 +326,7 @@ def test_no_data_set_says_what_is_there_and_what_is_read(tmp_path, files, messag
 def test_file_names_in_gbk_are_refused_with_the_cause(tmp_path):
     try:
         root = write(tmp_path / "set", yolo("a", os.fsdecode("船".encode("gbk"))))
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         pytest.skip("this file system takes no such name")
     with pytest.raises(harness.InputError, match=r"not in the UTF-8 encoding.*\\xb4\\xac"):
         harness.check_data(root)
