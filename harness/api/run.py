@@ -28,7 +28,7 @@ def run(
     compile: bool = False,
     deterministic: bool = False,
     tf32: bool = True,
-    cuda_graph: bool | None = None,
+    cuda_graph: bool = False,
     **settings: Any,
 ) -> dict[str, Any]:
     """Train, test and measure what is not stored yet, then write the report.
@@ -40,7 +40,7 @@ def run(
     compile: true sends the network and its loss through torch.compile, which is meant for a GPU
     deterministic: true uses only repeatable kernels on a GPU, so that resuming is exact there too
     tf32: false makes float32 training on a GPU use true float32
-    cuda_graph: true also replays the steps of a model with your own code as a graph; false, none
+    cuda_graph: true replays each step on a GPU as a CUDA graph, with no Python in between
     """
     asked = {key: settings.pop(key) for key in list(settings) if key.partition(".")[0] == "slurm"}
     slurm = typed(nest(asked).get("slurm", {}), dict[str, Any], "slurm")

@@ -9,4 +9,4 @@ class RunOptions:
     compile: bool = False
     deterministic: bool = False
     tf32: bool = True
-    cuda_graph: bool | None = None
+    cuda_graph: bool = False

@@ -34,8 +34,7 @@ class TrainingLoop:
     """Trains a model by a recipe, whose schedule must be in steps.
 
     `validate` returns a network's AP on validation images. `augment_code` is the code of a custom
-    augmentation. `Trainer` describes the other keywords. Unless `cuda_graph` says otherwise, a
-    model with a user's code gets no graph, because a replay would skip whatever its Python does.
+    augmentation. `Trainer` describes the other keywords.
     """
 
     def __init__(
@@ -52,7 +51,7 @@ class TrainingLoop:
         compile: bool = False,
         deterministic: bool = False,
         tf32: bool = True,
-        cuda_graph: bool | None = None,
+        cuda_graph: bool = False,
     ) -> None:
         self.recipe, self.validate = recipe, validate
         self.loader = TrainLoader(images, recipe, seed, augment_code, spec.task)
@@ -65,7 +64,7 @@ class TrainingLoop:
             compile=compile,
             deterministic=deterministic,
             tf32=tf32,
-            cuda_graph=not spec.user_code.imports if cuda_graph is None else cuda_graph,
+            cuda_graph=cuda_graph,
         )
         self.total = int(recipe.schedule.length)
         self.steps_here = 0

@@ -47,9 +47,15 @@ def waits_in_steps(kind, precision):
     recipe = replace(RECIPE, optimizer=Optimizer(kind, 0.01, clip_norm=1), precision=precision)
     with pretend.pretend_cuda() as gpu:
         trainer = Trainer(build(TOY).to("cuda"), recipe, seed=0)
+        gpu.waits = 0  # those of moving the weights
         for step in range(2):
             trainer.step(step, [dummy_batch(64)])
         return gpu.waits
+
+
+def pretending(trial, *arguments):
+    with pretend.pretend_cuda():
+        return trial(*arguments)
 
 
 def run_study(home, protocol, settings):

@@ -5,6 +5,7 @@ cannot see cuDNN, TF32, memory or speed. It changes torch for good, so it needs 
 """
 
 import graphlib
+import warnings
 from collections import defaultdict
 from contextlib import contextmanager, nullcontext
 from unittest import mock
@@ -87,10 +88,18 @@ class PretendGpu(TorchDispatchMode):
     def __init__(self):
         super().__init__()
         self.waits, self.convolution_types = 0, set()
+        self.sync_debug_mode, self.recording = 0, None
+
+    def _wait(self, operator):
+        self.waits += 1
+        if self.recording:
+            raise RuntimeError(f"{operator} waits for the GPU, which a graph cannot record")
+        if self.sync_debug_mode == "warn":
+            warnings.warn("called a synchronizing CUDA operation", stacklevel=2)
 
     def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
         kwargs, name = dict(kwargs or {}), operator.overloadpacket.__name__
-        tensors = [leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, torch.Tensor)]
+        tensors = _tensors((args, kwargs))
         from_gpu = any(isinstance(tensor, GpuTensor) for tensor in tensors)
         if (from_gpu or name == "to") and _is_composite(operator):
             with self:  # under inference_mode these arrive whole
@@ -103,11 +112,15 @@ class PretendGpu(TorchDispatchMode):
             return operator(*args, **kwargs)
         _refuse_what_cuda_would(operator, name, args, kwargs, tensors)
         is_download = name == "_to_copy" and not to_gpu
-        self.waits += name in WAIT_FOR_THE_GPU or is_download
+        is_upload = name in ("_to_copy", "copy_") and not isinstance(tensors[-1], GpuTensor)
+        is_queued = kwargs.get("non_blocking") or (name == "copy_" and True in args[2:])
+        if name in WAIT_FOR_THE_GPU or is_download or (is_upload and not is_queued):
+            self._wait(operator)
         if name == "convolution":
             self.convolution_types.add(args[0].dtype)
         host_args, host_kwargs = tree_map_only(GpuTensor, lambda t: t.host, (args, kwargs))
-        result = _compute(operator, name, host_args, host_kwargs)
+        compute = self.recording.record if self.recording else _compute
+        result = compute(operator, name, host_args, host_kwargs)
         if name == "copy_":
             return args[0]
         if not to_gpu:
@@ -120,6 +133,45 @@ class PretendGpu(TorchDispatchMode):
             return tree_map_only(
                 torch.Tensor, lambda t: same[id(t)] if id(t) in same else GpuTensor(t), result
             )
+
+
+class PretendGraph:
+    """Repeats operators on the same memory and with the same Python numbers, as CUDA's does."""
+
+    def __init__(self):
+        self.calls, self.memory_before = [], {}
+
+    def record(self, operator, name, args, kwargs):
+        for storage in (tensor.untyped_storage() for tensor in _tensors((args, kwargs))):
+            if storage.data_ptr() not in self.memory_before:
+                self.memory_before[storage.data_ptr()] = storage, storage.clone()
+        result = _compute(operator, name, args, kwargs)
+        if not (operator.is_view or torch.Tag.inplace_view in operator.tags):
+            # These views keep their shapes, whatever later happens to the tensors.
+            views = tree_map_only(torch.Tensor, torch.Tensor.detach, (args, kwargs, result))
+            self.calls.append((operator, name, *views))
+        return result
+
+    @torch.no_grad()
+    def replay(self):
+        for *call, recorded in self.calls:
+            for old, new in zip(_tensors(recorded), _tensors(_compute(*call)), strict=True):
+                if old.data_ptr() != new.data_ptr():
+                    old.copy_(new)
+
+    @contextmanager
+    def capture(self, gpu):
+        """A capture computes nothing, so all that it changed is put back."""
+        gpu.recording = self
+        with torch.random.fork_rng(devices=[]):
+            yield
+        gpu.recording = None
+        for storage, before in self.memory_before.values():
+            storage.copy_(before)
+
+
+def _tensors(tree):
+    return [leaf for leaf in tree_leaves(tree) if isinstance(leaf, torch.Tensor)]
 
 
 def _is_composite(operator):
@@ -183,8 +235,19 @@ def pretend_cuda(capability=(8, 0)):
         "is_current_stream_capturing": False,
         "get_device_name": "Pretend GPU",
         "get_device_capability": capability,
+        "get_sync_debug_mode": 0,
+        "mem_get_info": (2**33, 2**33),
+        "memory_reserved": 0,
+        "Stream": mock.Mock(),
+        "current_stream": mock.Mock(),
+        "stream": nullcontext(),
     }
-    driver = {name: mock.Mock(return_value=answer) for name, answer in answers.items()}
+    gpu = PretendGpu()
+    driver = {name: mock.Mock(return_value=answer) for name, answer in answers.items()} | {
+        "CUDAGraph": PretendGraph,
+        "graph": lambda graph, **_: graph.capture(gpu),
+        "set_sync_debug_mode": lambda mode: setattr(gpu, "sync_debug_mode", mode),
+    }
     with (
         mock.patch.multiple(torch.cuda, **driver),
         mock.patch("torch.cuda.amp.common.amp_definitely_not_available", return_value=False),
@@ -192,8 +255,7 @@ def pretend_cuda(capability=(8, 0)):
         mock.patch.object(torch.Tensor, "pin_memory", lambda tensor: tensor),
         # A dispatch mode cannot follow a fork. Loader processes have tests of their own.
         mock.patch("harness.engine.training.prefetch._process_count", return_value=0),
-        # Only a driver can record a graph. test_real_gpu.py tries those.
-        mock.patch("harness.engine.network.Network.repeats_its_step", False),
-        PretendGpu() as gpu,
+        mock.patch.multiple(torch.cuda.device, __enter__=lambda _: None, __exit__=lambda *_: False),
+        gpu,
     ):
         yield gpu

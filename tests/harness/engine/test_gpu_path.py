@@ -6,8 +6,8 @@ from concurrent.futures import ProcessPoolExecutor
 
 import pytest
 
-from tests.detectors.trials import SMALLEST
-from tests.harness.engine import gpu_trials
+from tests.detectors.trials import SMALLEST, cases
+from tests.harness.engine import gpu_trials, graph_trials
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +29,23 @@ def test_every_family_trains_and_detects_under_auto_precision(on_gpu, model):
 @pytest.mark.parametrize("optimizer", ["sgd", "adamw", "muon"])
 def test_the_trainer_never_waits_for_the_gpu(on_gpu, optimizer, precision):
     assert on_gpu(gpu_trials.waits_in_steps, optimizer, precision) == 0
+
+
+@pytest.mark.parametrize(
+    ("optimizer", "precision"), [("sgd", "float32"), ("adamw", "bfloat16"), ("muon", "float16")]
+)
+def test_a_graph_follows_the_batches_and_the_schedule(on_gpu, optimizer, precision):
+    trial = graph_trials.assert_follows_batches_and_schedule
+    on_gpu(gpu_trials.pretending, trial, optimizer, precision)
+
+
+def test_a_layer_that_counts_in_python_sees_every_step(on_gpu):
+    assert on_gpu(gpu_trials.pretending, graph_trials.calls_of_a_counting_layer, 5) == 5
+
+
+@pytest.mark.parametrize("model", cases(["tpnet", "yolov11n", "lpffnet"], slow=["lpffnet"]))
+def test_a_models_whole_step_is_replayed_with_no_wait(on_gpu, model):
+    assert on_gpu(gpu_trials.pretending, graph_trials.replays_with_unchanged_losses, model) == 2
 
 
 def test_a_study_runs_and_records_its_arithmetic(on_gpu, tiny, home):
