@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+from annotationlib import Format
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -54,7 +55,8 @@ def _made(row: Mapping[str, Any], scale: Scale, c_in: Any) -> nn.Module:
     name, repeats = row["module"], scale.repeats(row["repeats"]) if row["repeats"] > 1 else 1
     args = [_value(arg) for arg in row["args"]]
     kind = _torch_module(name) if name.startswith("nn.") else find(name)
-    first, second, third = [*inspect.signature(kind).parameters, "", "", ""][:3]
+    signature = inspect.signature(kind, annotation_format=Format.STRING)
+    first, second, third = [*signature.parameters, "", "", ""][:3]
     if name == "nn.BatchNorm2d":
         args = [c_in]
     elif first in INPUT_NAMES and (name == "nn.ConvTranspose2d" or not name.startswith("nn.")):

@@ -10,6 +10,7 @@ from harness.study.study import open_without_data
 from protocols.load import ProtocolArgument
 from protocols.schema import Seed
 
+# These names are quoted below, since `inspect.signature` would evaluate them.
 if TYPE_CHECKING:
     from pandas import DataFrame
     from torch.nn import Module
@@ -20,7 +21,7 @@ def report(protocol: ProtocolArgument, **settings: Any) -> dict[str, Any]:
     return write_report(Jobs(open_without_data(protocol, **settings), Store()))
 
 
-def results(protocol: ProtocolArgument, **settings: Any) -> DataFrame:
+def results(protocol: ProtocolArgument, **settings: Any) -> "DataFrame":  # noqa: UP037
     """Return what is stored of a study as a pandas DataFrame, with the columns of results.csv.
 
     It takes the settings that the study was run with, and it trains nothing.
@@ -33,7 +34,7 @@ def results(protocol: ProtocolArgument, **settings: Any) -> DataFrame:
 
 def load(
     protocol: ProtocolArgument, model: str, *, seed: Seed | None = None, **settings: Any
-) -> Module:
+) -> "Module":  # noqa: UP037
     """Return a stored training as a torch module, fused and in evaluation mode.
 
     Call it on uint8 images of shape (images, height, width, 3), whose sides are multiples of 32.
