@@ -13,7 +13,13 @@ from tests import fakes
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
+LONGEST_FILES = "test_own_gates.py", "test_faults.py", "test_gpu_path.py", "test_docs.py"
 REAL_DATA = Path(os.environ.get("HARNESS_REAL_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+def pytest_collection_modifyitems(items):
+    """Starts the longest files first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.name not in LONGEST_FILES)
 
 
 @pytest.fixture(autouse=True)
