@@ -26,10 +26,8 @@ class Postprocess:
     max_detections: int
 
     def apply(self, boxes: Tensor, scores: Tensor) -> tuple[Tensor, Tensor]:
-        order = scores.argsort(descending=True, stable=True)
-        # torch 2.9 cannot export a slice of a tensor whose length depends on the data.
-        is_best = torch.arange(order.shape[0], device=order.device) < self.max_detections
-        kept = order[is_best & (scores[order] > self.score_floor)]
+        best = scores.argsort(descending=True, stable=True)[: self.max_detections]
+        kept = best[scores[best] > self.score_floor]
         return boxes[kept], scores[kept]
 
 
