@@ -20,9 +20,9 @@ tables:
   - {<<: *layout, title: On HRSID with no fine-tuning, tests: [hrsid]}
 
 claims:
-  - {says: "LPFFNet has a higher AP50 than YOLOv9 on SSDD (Table 1: +2.1)",
+  - {says: "LPFFNet has a higher AP50 than YOLOv9 on SSDD (Table 1)", published_gain: 2.1,
      row: lpffnet, metric: ap50, test: ssdd}
-  - {says: "LPFFNet has a higher AP than YOLOv9 on SSDD (Table 1: +2.6)",
+  - {says: "LPFFNet has a higher AP than YOLOv9 on SSDD (Table 1)", published_gain: 2.6,
      row: lpffnet, metric: ap, test: ssdd}
   - {says: LPFFNet is faster than YOLOv9, row: lpffnet, metric: fps}
   # The paper trains on HRSID, so it prints no figure for this one.

@@ -130,6 +130,10 @@ def _check_claims(protocol: Protocol, rows: set[str], where: str) -> None:
         for name in (claim.row, *claim.against):
             if name not in rows:
                 raise unknown("row", name, rows, place)
+        if claim.metric == "loss" and (claim.test or claim.equals is not None):
+            raise InputError(f"{place} is on the training loss.", "Remove its test and its equals.")
+        if claim.metric not in ACCURACY and claim.published_gain is not None:
+            raise InputError(f"{place} is not on accuracy.", "Remove its published_gain.")
         if claim.metric in ACCURACY or claim.test:
             for reference in str(claim.test).split("+"):
                 check_reference(protocol, reference, place)

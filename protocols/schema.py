@@ -122,7 +122,8 @@ class Table(Section, frozen=True):
 class Claim(Section, frozen=True):
     """That `row` beats the rows `against`, or all others. With `equals`: that its cost, or its
     lead in cost, is that figure, in a table's units. With the metric `loss`: that its total
-    training loss is below theirs at every logged step."""
+    training loss is below theirs at every logged step. `published_gain` is the lead in accuracy
+    that a paper prints, in points. It is shown beside the measured one, and decides nothing."""
 
     says: str
     row: str
@@ -131,10 +132,7 @@ class Claim(Section, frozen=True):
     test: str | None = None
     equals: float | None = None
     within: Share = 0.01
-
-    def __post_init__(self) -> None:
-        if self.metric == "loss" and (self.test or self.equals is not None):
-            raise ValueError("a claim on the training loss takes neither `test` nor `equals`")
+    published_gain: Annotated[float, Meta(ge=-100, le=100)] | None = None
 
     @property
     def tests(self) -> list[str]:

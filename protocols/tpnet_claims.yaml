@@ -33,34 +33,34 @@ tables:
         model 2.3 million images, and tests on SSDD with no fine-tuning.
   - {<<: *layout, title: On HRSID with no fine-tuning, tests: [hrsid]}
 
-claims: # each with the gain that the paper prints for that data set
-  - {says: "A stride of 4 raises AP over a stride of 8 on SSDD (Table 8: +4.5)",
+claims:
+  - {says: "A stride of 4 raises AP over a stride of 8 on SSDD (Table 8)", published_gain: 4.5,
      row: tpnet, against: [stride_8], metric: ap, test: ssdd}
-  - {says: "MBlock raises AP over plain convolutions on SSDD (Table 9: +7.3)",
+  - {says: "MBlock raises AP over plain convolutions on SSDD (Table 9)", published_gain: 7.3,
      row: tpnet, against: [plain], metric: ap, test: ssdd}
-  - {says: "DFRM raises AP on SSDD (Table 11: +2.4)",
+  - {says: "DFRM raises AP on SSDD (Table 11)", published_gain: 2.4,
      row: tpnet, against: [no_dfrm], metric: ap, test: ssdd}
-  - {says: "RBH raises AP on SSDD (Table 12: +1.8)",
+  - {says: "RBH raises AP on SSDD (Table 12)", published_gain: 1.8,
      row: tpnet, against: [no_rbh], metric: ap, test: ssdd}
-  - {says: "RSB raises AP on SSDD (Table 13: +1.8)",
+  - {says: "RSB raises AP on SSDD (Table 13)", published_gain: 1.8,
      row: tpnet, against: [no_rsb], metric: ap, test: ssdd}
-  - {says: "WGIoU raises AP over GIoU on SSDD (Table 14: +4.7)",
+  - {says: "WGIoU raises AP over GIoU on SSDD (Table 14)", published_gain: 4.7,
      row: tpnet, against: [giou], metric: ap, test: ssdd}
-  - {says: "WSE raises AP over SE on SSDD (Table 15: +4.8)",
+  - {says: "WSE raises AP over SE on SSDD (Table 15)", published_gain: 4.8,
      row: tpnet, against: [se], metric: ap, test: ssdd}
-  - {says: "A stride of 4 raises AP over a stride of 8 on HRSID (Table 8: +9.6)",
+  - {says: "A stride of 4 raises AP over a stride of 8 on HRSID (Table 8)", published_gain: 9.6,
      row: tpnet, against: [stride_8], metric: ap, test: hrsid}
-  - {says: "MBlock raises AP over plain convolutions on HRSID (Table 9: +6.4)",
+  - {says: "MBlock raises AP over plain convolutions on HRSID (Table 9)", published_gain: 6.4,
      row: tpnet, against: [plain], metric: ap, test: hrsid}
-  - {says: "DFRM raises AP on HRSID (Table 11: -1.6)",
+  - {says: "DFRM raises AP on HRSID (Table 11)", published_gain: -1.6,
      row: tpnet, against: [no_dfrm], metric: ap, test: hrsid}
-  - {says: "RBH raises AP on HRSID (Table 12: +2.3)",
+  - {says: "RBH raises AP on HRSID (Table 12)", published_gain: 2.3,
      row: tpnet, against: [no_rbh], metric: ap, test: hrsid}
-  - {says: "RSB raises AP on HRSID (Table 13: +1.7)",
+  - {says: "RSB raises AP on HRSID (Table 13)", published_gain: 1.7,
      row: tpnet, against: [no_rsb], metric: ap, test: hrsid}
-  - {says: "WGIoU raises AP over GIoU on HRSID (Table 14: +5.7)",
+  - {says: "WGIoU raises AP over GIoU on HRSID (Table 14)", published_gain: 5.7,
      row: tpnet, against: [giou], metric: ap, test: hrsid}
-  - {says: "WSE raises AP over SE on HRSID (Table 15: +2.7)",
+  - {says: "WSE raises AP over SE on HRSID (Table 15)", published_gain: 2.7,
      row: tpnet, against: [se], metric: ap, test: hrsid}
   # These are our own questions, and not the paper's.
   - {says: The narrow label raises AP over Eq. 6's on SSDD,

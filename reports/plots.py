@@ -4,8 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import asdict
 
 from reports.charts import Drawing, text_inches, wrapped
+from reports.table import Effect
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe-Ito
 LINES, MARKERS = ("-", "--", ":", "-."), "os^DvP"
@@ -50,6 +52,7 @@ def _panels(
     height: float = PANEL_INCHES,
     share_y: bool = False,
     legend_title: str | None = None,
+    wide: bool = False,
 ) -> Drawing:
     """One panel fills a column, and more span the page. The legend stands below them."""
     rows, columns = -(-count // most), min(count, most)
@@ -64,7 +67,7 @@ def _panels(
         ]
         figure.set_figheight(rows * height + _add_legend(figure, plot(axes), legend_title))
 
-    return Drawing(draw, count > 1, points)
+    return Drawing(draw, wide or count > 1, points)
 
 
 def _add_legend(figure: Any, legend: Legend, title: str | None) -> float:
@@ -246,17 +249,48 @@ def intervals(caption: str, rows: Mapping[str, Estimate]) -> Drawing:
     names = [wrapped(name.replace("+", " +"), 1.4, 7).replace(" +", "+") for name in rows]
 
     def plot(panels: list[Any]) -> Legend:
-        (axes,), (value, low, high) = panels, np.transpose(list(rows.values()))
-        spans = [value - low, high - value]
-        axes.errorbar(value, range(len(rows)), xerr=spans, fmt="o", color=COLOURS[0], capsize=2)
-        axes.axvline(0, color="0.4", lw=0.8)
-        axes.set(yticks=range(len(rows)), yticklabels=names, ylim=(len(rows) - 0.5, -0.5))
+        (axes,) = panels
+        _forest(axes, names, list(rows.values()))
         axes.set_xlabel(wrapped(caption, axes.figure.get_figwidth() - 1.6, 7.5))
         return {}
 
     points = [{"model": name, **estimate._asdict()} for name, estimate in rows.items()]
+    return _panels(1, plot, points, height=_forest_inches(names))
+
+
+def claims(effects: Sequence[tuple[str, Effect]]) -> Drawing:
+    """Draws each claim's measured gain, and the published one if it has one."""
+    names = [wrapped(claim, 3.4, 7) for claim, _ in effects]
+    estimates = [Estimate(effect.gain, effect.low, effect.high) for _, effect in effects]
+    published = np.array([effect.published for _, effect in effects], float)
+
+    def plot(panels: list[Any]) -> Legend:
+        (axes,) = panels
+        legend = {"Measured, with its 95% interval": _forest(axes, names, estimates)}
+        if not np.isnan(published).all():
+            rows = range(len(names))
+            (legend["Published"],) = axes.plot(published, rows, "D", color=COLOURS[1], mfc="none")
+        axes.set_xlabel("Gain, in points")
+        axes.grid(axis="y")
+        return legend
+
+    points = [{"claim": claim, **asdict(effect)} for claim, effect in effects]
+    return _panels(1, plot, points, height=_forest_inches(names), wide=True)
+
+
+def _forest(axes: Any, names: Sequence[str], estimates: Sequence[Estimate]) -> Any:
+    """Draws one interval in each row, and returns them for a legend."""
+    rows, (value, low, high) = range(len(names)), np.transpose(estimates)
+    spans = [value - low, high - value]
+    drawn = axes.errorbar(value, rows, xerr=spans, fmt="o", color=COLOURS[0], capsize=2)
+    axes.axvline(0, color="0.4", lw=0.8)
+    axes.set(yticks=rows, yticklabels=names, ylim=(len(names) - 0.5, -0.5))
+    return drawn
+
+
+def _forest_inches(names: Sequence[str]) -> float:
     row_inches = 0.1 + 0.11 * max(name.count("\n") + 1 for name in names)
-    return _panels(1, plot, points, height=0.65 + row_inches * len(rows))
+    return 0.65 + row_inches * len(names)
 
 
 def trends(

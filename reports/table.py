@@ -46,11 +46,22 @@ class Table(Struct, frozen=True):
             yield escape(caption), cells
 
 
-class Finding(Struct, frozen=True):
+class Effect(Struct, frozen=True):
+    """A row's lead in accuracy with its 95% interval, in points."""
+
+    test: str
+    gain: float
+    low: float
+    high: float
+    published: float | None
+
+
+class Finding(Struct, frozen=True, omit_defaults=True):
     claim: str
     verdict: ClaimVerdict
     reason: str
     basis: str
+    effect: Effect | None = None
 
 
 class Report(Struct, frozen=True):

@@ -1,5 +1,7 @@
 """Gives a verdict on each of a protocol's claims, with its reason and what stands behind it."""
 
+from typing import NamedTuple
+
 from harness.analysis.effects import effects
 from harness.analysis.losses import total_loss
 from harness.analysis.results import Results
@@ -7,9 +9,14 @@ from harness.analysis.sweeps import chosen_point
 from harness.study.models import Model
 from protocols.metrics import ACCURACY, METRICS, SPEED
 from protocols.schema import Claim
-from reports.table import ClaimVerdict, Finding
+from reports.table import ClaimVerdict, Effect, Finding
 
-Judged = tuple[ClaimVerdict, str]
+
+class Judged(NamedTuple):
+    verdict: ClaimVerdict
+    reason: str
+    effect: Effect | None = None
+
 
 UNFIT = {
     "SIMULATED DATA": "the data is simulated",
@@ -39,11 +46,11 @@ def _finding(results: Results, claim: Claim) -> Finding:
     models = {name: by_name.get(name) or chosen_point(results.jobs, name) for name in names}
     rows = [model for model in models.values() if model]
     if absent := [name for name, model in models.items() if model is None]:
-        judged: Judged = "not tested", f"this run leaves out {', '.join(absent)}"
+        judged = Judged("not tested", f"this run leaves out {', '.join(absent)}")
     elif edited := [
         name for name in names if name in study.source.changed_rows and _inherited(results, claim)
     ]:
-        judged = "not tested", f"{', '.join(edited)} is not the protocol's own model"
+        judged = Judged("not tested", f"{', '.join(edited)} is not the protocol's own model")
     elif claim.metric in ACCURACY:
         judged = _accuracy(results, claim, rows)
     elif claim.metric == "loss":
@@ -57,7 +64,7 @@ def _finding(results: Results, claim: Claim) -> Finding:
     ]
     if claim.test:
         basis.append(results.provenance.data_label(claim.tests))
-    return Finding(claim.says, *judged, "; ".join(basis))
+    return Finding(claim.says, judged.verdict, judged.reason, "; ".join(basis), judged.effect)
 
 
 def _inherited(results: Results, claim: Claim) -> bool:
@@ -76,34 +83,35 @@ def _unfit(results: Results, claim: Claim) -> str:
 
 def _loss(results: Results, claim: Claim, rows: list[Model]) -> Judged:
     if unfit := _unfit(results, claim):
-        return "not tested", unfit
+        return Judged("not tested", unfit)
     curves = [total_loss(results.jobs, model) for model in rows]
     if lacking := [model.name for model, curve in zip(rows, curves, strict=True) if not curve]:
-        return "not tested", f"there is no loss curve of {', '.join(lacking)}"
+        return Judged("not tested", f"there is no loss curve of {', '.join(lacking)}")
     own, *others = curves
     if any(curve.keys() != own.keys() for curve in others):
-        return "not tested", "the rows were trained for different numbers of steps"
+        return Judged("not tested", "the rows were trained for different numbers of steps")
     below = sum(all(loss < curve[step] for curve in others) for step, loss in own.items())
     trainings = len(results.study.runs_of(rows[0]))
-    return "holds" if below == len(own) else "does not hold", (
+    reason = (
         f"it is below that of {', '.join(model.title for model in rows[1:])} at {below:,} of "
         f"{len(own):,} logged steps, in "
         f"{f'the mean of {trainings} trainings' if trainings > 1 else 'one training'} of each; "
         "where the loss functions differ, a lower loss does not show a better model"
     )
+    return Judged("holds" if below == len(own) else "does not hold", reason)
 
 
 def _accuracy(results: Results, claim: Claim, rows: list[Model]) -> Judged:
     tests, provenance = claim.tests, results.provenance
     flags = provenance.flags(tests)
     if unfit := _unfit(results, claim):
-        return "not tested", unfit
+        return Judged("not tested", unfit)
     if lacking := [
         model.name
         for model in rows
         if any(results.mean(model, claim.metric, test) is None for test in tests)
     ]:
-        return "not tested", f"there is no {claim.metric} of {', '.join(lacking)}"
+        return Judged("not tested", f"there is no {claim.metric} of {', '.join(lacking)}")
     row, *rivals = rows
     compared = effects(
         results.jobs, [(rival, row) for rival in rivals], str(claim.test), claim.metric
@@ -112,41 +120,44 @@ def _accuracy(results: Results, claim: Claim, rows: list[Model]) -> Judged:
         zip(compared, rivals, strict=True),
         key=lambda pair: (WEAKEST_FIRST.index(pair[0].verdict), pair[0].low),
     )
-    points = "{:+.1f} points ({:+.1f} to {:+.1f})".format(
-        *(100 * value for value in (weakest.difference, weakest.low, weakest.high))
+    gain, low, high = (
+        round(100 * value, 1) for value in (weakest.difference, weakest.low, weakest.high)
     )
-    reason = f"{points} against {rival.title}; {weakest.reason}"
+    reason = f"{gain:+} points ({low:+} to {high:+}) against {rival.title}; {weakest.reason}"
+    if claim.published_gain is not None:
+        reason += f"; the published gain is {claim.published_gain:+}"
     if "PARTIAL DATA" in flags:
         partial = " and ".join(provenance.partial_datasets(tests))
         reason = f"on a part of {partial} only, and not on the whole: {reason}"
-    return VERDICTS.get(weakest.verdict, "does not hold"), reason
+    effect = Effect(str(claim.test), gain, low, high, claim.published_gain)
+    return Judged(VERDICTS.get(weakest.verdict, "does not hold"), reason, effect)
 
 
 def _cost(results: Results, claim: Claim, rows: list[Model]) -> Judged:
     name, metric = claim.metric, METRICS[claim.metric]
     if name in SPEED and results.protocol.budget == "smoke":
-        return "not tested", "a smoke test times each model only once"
+        return Judged("not tested", "a smoke test times each model only once")
     if outside := [model.name for model in rows if not model.source.has_network]:
-        return "not tested", f"{name} of {', '.join(outside)} cannot be measured here"
+        return Judged("not tested", f"{name} of {', '.join(outside)} cannot be measured here")
     values = [value for model in rows if (value := results.mean(model, name)) is not None]
     if len(values) < len(rows):
         how = "it needs trained weights" if name in SPEED else "harness cost protocol=... counts it"
-        return "not tested", f"{name} is not measured yet; {how}"
+        return Judged("not tested", f"{name} is not measured yet; {how}")
     own, *others = (value * metric.scale for value in values)
     words = f"{metric.heading} {own:.{metric.digits}f}"
     if not others:
-        return _near(own, claim), f"{words}, and {claim.equals:g} is claimed"
+        return Judged(_near(own, claim), f"{words}, and {claim.equals:g} is claimed")
     best = others.index((max if metric.higher_is_better else min)(others))
     words += f" against {others[best]:.{metric.digits}f} of {rows[best + 1].title}"
     lead = (own - others[best]) * (1 if metric.higher_is_better else -1)
     if claim.equals is not None:
-        return _near(lead, claim), f"{words}: {lead:.{metric.digits}f} apart"
+        return Judged(_near(lead, claim), f"{words}: {lead:.{metric.digits}f} apart")
     a, b = (results.speed[model.name].result for model in (rows[0], rows[best + 1]))
     if name in SPEED and a and b:
         words += f" ({a.timed_on})"
         if abs(a.latency_ms - b.latency_ms) < a.latency_iqr_ms + b.latency_iqr_ms:
-            return "inconclusive", f"{words}, which is within the timings' spread"
-    return "holds" if lead > 0 else "does not hold", words
+            return Judged("inconclusive", f"{words}, which is within the timings' spread")
+    return Judged("holds" if lead > 0 else "does not hold", words)
 
 
 def _near(value: float, claim: Claim) -> ClaimVerdict:

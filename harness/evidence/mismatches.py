@@ -73,6 +73,9 @@ class Comparison:
             for report in (stated, derived)
         )
         yield from (f"report.json, findings: {_says(*pair)}" for pair in _pairs(theirs, ours))
+        for finding, own_finding in zip(stated.findings, derived.findings, strict=False):
+            if finding.effect not in (None, own_finding.effect):  # 0.4.0 and earlier gave none
+                yield f'report.json, "{finding.claim}": {_says(finding.effect, own_finding.effect)}'
         tables = {table.id: table for table in derived.tables}
         for table in _with_ids(stated.tables):
             if (own := tables.pop(table.id, None)) is None:

@@ -1,9 +1,12 @@
 """Which charts a study's records allow, and what each one shows."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from harness.analysis.claims import findings
 from harness.analysis.effects import effects
 from harness.analysis.losses import logged_losses, total_loss
 from harness.analysis.provenance import caption_of_test
@@ -30,6 +33,7 @@ def study_charts(results: Results) -> Iterator[Chart]:
         _fronts(results, main),
         _transfer(results, main, clean),
         *_effects(results),
+        *_claims(results),
     ]
     return filter(None, charts)
 
@@ -184,3 +188,21 @@ def _effects(results: Results) -> Iterator[Chart]:
                 plots.intervals(axis, rows),
                 f"The intervals hold together with 95% confidence, over {noise}.",
             )
+
+
+def _claims(results: Results) -> Iterator[Chart]:
+    by_test = defaultdict(list)
+    for finding in findings(results):
+        if finding.effect:
+            by_test[finding.effect.test].append((finding.claim, finding.effect))
+    for test, claims in by_test.items():
+        tests = test.split("+")
+        captions = " + ".join(caption_of_test(results.study, each) for each in tests)
+        yield Chart(
+            f"claims_{re.sub('[+:]', '_', test)}",
+            f"The claims, measured: {captions}",
+            tests,
+            plots.claims(claims),
+            "Each interval is that of one claim's verdict. A published gain is of its paper's own "
+            "data and schedule.",
+        )

@@ -10,6 +10,7 @@ import torch
 
 import harness
 from tests import fakes
+from tests.harness.evidence.forging import edit, failure
 from tests.outcomes import counts, results
 
 CFAR = {"target": 3, "guard": 61, "background": 121}  # windows for small images
@@ -60,6 +61,31 @@ def test_prediction_files_give_a_table_curves_a_verdict_and_a_bundle_with_no_ima
     assert Path(outcome["report"], "charts/precision_recall_t.png").exists()
     assert harness.compare("good", "poor", protocol=outside)["verdict"] == "worse"
     assert harness.verify(harness.bundle(outside, "b.zip")["bundle"])["mismatches"] == []
+
+
+def test_a_claim_gives_its_effect_beside_the_published_gain(outside):
+    outside["claims"][0]["published_gain"] = -1.5
+    outcome = harness.run(outside)
+    (claim,) = outcome["claims"]
+    assert claim["effect"] == {"test": "t", "gain": 60, "low": 60, "high": 60, "published": -1.5}
+    assert (claim["verdict"], claim["reason"][-26:]) == ("holds", "the published gain is -1.5")
+    points = Path(outcome["report"], "paper/figures/claims_t.csv").read_text("utf-8-sig")
+    assert points.splitlines()[1].startswith("Good wins,t,60.0,60.0,60.0,-1.5")
+
+
+def test_verify_finds_an_edited_effect(outside):
+    harness.run(outside, charts=False)
+    with zipfile.ZipFile(harness.bundle(outside, "b.zip")["bundle"]) as bundle:
+        files = {name: bundle.read(name) for name in bundle.namelist()}
+    edit(files, "report.json", lambda report: report["findings"][0]["effect"].update(gain=70))
+    assert "\"Good wins\": says Effect(test='t', gain=70.0" in failure(files)
+
+
+@pytest.mark.parametrize(("metric", "key"), [("params", "published_gain"), ("loss", "equals")])
+def test_a_key_that_a_claim_cannot_take_is_named(outside, metric, key):
+    outside["claims"] = [{"says": "Less", "row": "good", "metric": metric, key: 1}]
+    with pytest.raises(harness.InputError, match=f'(?s)claim "Less" is .*Remove its.* {key}'):
+        harness.report(outside)
 
 
 def test_an_edited_prediction_file_is_scored_again_and_a_list_of_images_narrows_a_test(outside):

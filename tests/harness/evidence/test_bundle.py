@@ -1,4 +1,3 @@
-import hashlib
 import json
 import shutil
 import subprocess
@@ -15,6 +14,7 @@ from harness.data.editions import KNOWN_LABELS, labels_hash
 from harness.data.registry import open_source
 from harness.reporting.tables import build_tables
 from protocols.metrics import METRICS
+from tests.harness.evidence.forging import edit, failure, packed
 
 STUDY = {"seeds": [0, 1], "models": ["small", "cfar"], "recipe.schedule.length": 30}
 DETECTIONS = "detections/cfar-seed1-toy.json"
@@ -33,31 +33,6 @@ def files(tiny, made):
         with zipfile.ZipFile(harness.bundle(tiny, "made.zip", **STUDY)["bundle"]) as archive:
             made.update({name: archive.read(name) for name in archive.namelist()})
     return dict(made)
-
-
-def packed(files, rehash=False):
-    """With `rehash`, as by a forger who also mends the list of hashes."""
-    if rehash:
-        listed = json.loads(files["bundle.json"])
-        listed["files"] = {
-            name: hashlib.sha256(files[name]).hexdigest() for name in listed["files"]
-        }
-        files["bundle.json"] = json.dumps(listed)
-    with zipfile.ZipFile("edited.zip", "w") as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return "edited.zip"
-
-
-def edit(files, name, change):
-    change(content := json.loads(files[name]))
-    files[name] = json.dumps(content).encode()
-
-
-def failure(files, rehash=True):
-    result = harness.verify(packed(files, rehash))
-    assert not result["passed"]
-    return "\n".join(result["mismatches"])
 
 
 def test_it_passes_with_no_store_no_data_and_no_torch(files, home, tmp_path):
