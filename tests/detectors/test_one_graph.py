@@ -6,15 +6,15 @@ import pytest
 import torch
 
 from harness.engine.inspection.sanity_check import perturb_weights
-from tests.detectors.trials import batch, built
+from tests.detectors.trials import batch, built, cases
 
-CASES = [
-    ("tpnet", {"centre_label": "printed"}),
-    ("lpffnet", {}),
-    ("yolov10n", {}),
-    ("yolov11n", {"widen_ships_to_px": 16}),
-    ("ppyoloes", {"contenders": "all"}),
-]
+SETTINGS = {
+    "tpnet": {"centre_label": "printed"},
+    "lpffnet": {},
+    "yolov10n": {},
+    "yolov11n": {"widen_ships_to_px": 16},
+    "ppyoloes": {"contenders": "all"},
+}
 
 
 def losses_and_gradient(network, losses_of):
@@ -24,9 +24,9 @@ def losses_and_gradient(network, losses_of):
     return losses, torch.cat([gradient.flatten() for gradient in gradients])
 
 
-@pytest.mark.parametrize(("name", "settings"), CASES, ids=[name for name, _ in CASES])
-def test_the_loss_traces_as_one_graph_that_equals_the_cpus_sparse_path(name, settings, monkeypatch):
-    network = perturb_weights(built(name, **settings), 64).train()
+@pytest.mark.parametrize("name", cases(SETTINGS, slow=["lpffnet", "yolov10n", "ppyoloes"]))
+def test_the_loss_traces_as_one_graph_that_equals_the_cpus_sparse_path(name, monkeypatch):
+    network = perturb_weights(built(name, **SETTINGS[name]), 64).train()
     expected, expected_gradient = losses_and_gradient(network, network.losses)
     torch.compiler.reset()
     compiled = torch.compile(network.losses, fullgraph=True, backend="eager")

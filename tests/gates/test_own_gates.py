@@ -7,11 +7,12 @@ import pytest
 
 import harness
 from detectors import catalog
+from tests.detectors.trials import cases
 
 HERE = Path(__file__).parent
 
 
-@pytest.mark.parametrize("name", ["accuracy", "sizes"])
+@pytest.mark.parametrize("name", cases(["accuracy", "sizes"], slow=["accuracy"]))
 def test_the_gate_passes(name):
     result = harness.gate(HERE / f"{name}.yaml")
     assert result["passed"], result["checks"]

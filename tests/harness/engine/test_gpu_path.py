@@ -6,7 +6,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 import pytest
 
-from tests.detectors.trials import SMALLEST, cases
+from tests.detectors.trials import SMALLEST, STOCK, cases
 from tests.harness.engine import gpu_trials, graph_trials
 
 
@@ -16,7 +16,7 @@ def on_gpu():
         yield lambda trial, *arguments: process.submit(trial, *arguments).result()
 
 
-@pytest.mark.parametrize("model", SMALLEST)
+@pytest.mark.parametrize("model", cases(SMALLEST, slow={*STOCK, "ssd"} - {"faster_rcnn"}))
 def test_every_family_trains_and_detects_under_auto_precision(on_gpu, model):
     result = on_gpu(gpu_trials.step_and_detect, model)
     # An untrained deep network magnifies rounding, most of all where BatchNorm sees 2 x 2 maps.

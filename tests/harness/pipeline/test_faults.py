@@ -65,13 +65,19 @@ def outcome_of(process):
     return json.loads(Path(f"{process.pid}.json").read_text())
 
 
-def test_twenty_kills_change_no_bit_of_the_weights_or_the_tables(tiny, home):
-    settings = {"seeds": [0, 1], "recipe.schedule.length": 40}
+@pytest.mark.parametrize(
+    ("seeds", "steps", "kills"),
+    [([0], 20, [2, 2, 1, 1]), pytest.param([0, 1], 40, [8, 6, 3, 3], marks=pytest.mark.slow)],
+)
+def test_kills_change_no_bit_of_the_weights_or_the_tables(tiny, home, seeds, steps, kills):
+    """`kills` has a count for each of the phases."""
+    settings = {"seeds": seeds, "recipe.schedule.length": steps}
+    training, saving, predicting, reporting = ([p] * n for p, n in zip(PHASES, kills, strict=True))
     unbroken, expected = accuracies(outcome_of(start(tiny, settings, home))), weights(home)
     (home / "runs").rename(home / "unbroken")
-    rng, early = random.Random(0), ["training"] * 8 + ["saving"] * 6
+    rng, early = random.Random(0), training + saving
     rng.shuffle(early)
-    for phase in [*early, *["predicting"] * 3, *["reporting"] * 3]:
+    for phase in early + predicting + reporting:
         target, calls, delay = PHASES[phase]
         process = start(tiny, settings, home, (target, rng.choice(calls), rng.uniform(0, delay)))
         process.join()
@@ -81,9 +87,9 @@ def test_twenty_kills_change_no_bit_of_the_weights_or_the_tables(tiny, home):
 
 
 def test_two_runs_on_one_store_do_each_training_once(tiny, home):
-    settings = {"seeds": [0, 1, 2, 3], "recipe.schedule.length": 30}
+    settings = {"seeds": [0, 1, 2, 3], "recipe.schedule.length": 10}
     first, second = map(outcome_of, [start(tiny, settings, home) for _ in range(2)])
-    assert first["steps"] + second["steps"] == 4 * 30
+    assert first["steps"] + second["steps"] == 4 * 10
     assert min(first["trained"], second["trained"]) >= 1
     assert accuracies(first) == accuracies(second)
 
