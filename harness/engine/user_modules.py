@@ -108,7 +108,11 @@ def user_modules(code: UserCode) -> Iterator[None]:
         return
     others = [finder for finder in sys.meta_path if not isinstance(finder, _Importer)]
     sys.meta_path[:] = [_Importer(code), *others]
-    _unload([*_loaded_for_users, *_reached_modules(code)])
+    # A notebook may have imported a file of that name, and so may an augmentation as it ran.
+    namesakes = [
+        name for name in code.sources if name in sys.modules and _is_own(sys.modules[name])
+    ]
+    _unload([*_loaded_for_users, *namesakes, *_reached_modules(code)])
     _loaded_for_users.clear()
     importlib.invalidate_caches()
     if taken := sorted(code.sources.keys() & sys.modules.keys()):

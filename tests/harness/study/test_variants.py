@@ -1,4 +1,6 @@
+import sys
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 import torch
@@ -50,6 +52,22 @@ def test_variants_may_share_names_and_run_their_files_as_they_were_at_launch():
     specs = [model.spec for model in models]
     Path("v1/helper.py").write_text("raise SystemExit")
     assert [build(each).detector.graph.channels["N5"] for each in specs * 2] == [256, 768] * 2
+
+
+def test_a_file_that_the_user_has_imported_already_is_read_again(monkeypatch):
+    variant(factor=1)
+    in_a_notebook = ModuleType("helper")
+    in_a_notebook.__file__, in_a_notebook.FACTOR = str(Path("mine/helper.py").resolve()), 1
+    monkeypatch.setitem(sys.modules, "helper", in_a_notebook)
+    model = resolve_model("mine", Row(variant(text="replace: {N5: {type: Widen}}", factor=3)))
+    assert build(model.spec).detector.graph.channels["N5"] == 768
+
+
+def test_a_file_with_an_installed_modules_name_is_refused():
+    path = variant(blocks=f"import msgspec\n{BLOCKS}")
+    Path("mine/msgspec.py").touch()
+    with pytest.raises(harness.InputError, match=r"msgspec\.py has an installed module's name"):
+        harness.check(path)
 
 
 @pytest.mark.parametrize(
