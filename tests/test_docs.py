@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from PIL import Image
 
 import harness
+from benchmarks import doc_tables
 from harness.data.formats.shapes import turned_corners
 from harness.data.synthetic.datasets import Shape
 from harness.study import rows, study
@@ -106,6 +107,12 @@ def test_a_pages_python_runs(page, shrunk):
     (block,), names = blocks(ROOT / "docs" / page, "python"), {}
     exec(block, names)
     assert names.get("result") or names["model"]["type"] == "TPNet"
+
+
+@pytest.mark.parametrize("page", doc_tables.PAGES, ids=lambda page: page.name)
+def test_tables_of_results_are_fresh(page):
+    text = page.read_text(encoding="utf-8")
+    assert doc_tables.with_fresh_tables(text) == text, "run:  python -m benchmarks.doc_tables"
 
 
 def test_the_python_page_lists_every_function():
