@@ -13,7 +13,7 @@ from tests import fakes
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
-LONGEST_FILES = "test_faults.py", "test_gpu_path.py", "test_docs.py"
+LONGEST_FILES = "test_slurm.py", "test_every_model.py", "test_gpu_path.py", "test_docs.py"
 REAL_DATA = Path(os.environ.get("HARNESS_REAL_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 

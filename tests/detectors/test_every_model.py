@@ -24,7 +24,7 @@ REFERENCES = {name: ref for name in catalog.families() if (ref := catalog.entry(
 
 
 @pytest.mark.parametrize(
-    "name", cases([*SMALLEST, RTMDET], slow=set(STOCK) - {"faster_rcnn", "yolox"})
+    "name", cases([*SMALLEST, RTMDET], slow={*STOCK, "ssd"} - {"faster_rcnn", "yolox"})
 )
 def test_from_scratch_everything_learns_and_deploying_keeps_the_outputs(name):
     network = built(name)
