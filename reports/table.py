@@ -54,6 +54,7 @@ class Effect(Struct, frozen=True):
     low: float
     high: float
     published: float | None
+    of_methods: bool  # whether the interval covers trainings, and not only test images
 
 
 class Finding(Struct, frozen=True, omit_defaults=True):

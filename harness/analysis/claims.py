@@ -129,7 +129,7 @@ def _accuracy(results: Results, claim: Claim, rows: list[Model]) -> Judged:
     if "PARTIAL DATA" in flags:
         partial = " and ".join(provenance.partial_datasets(tests))
         reason = f"on a part of {partial} only, and not on the whole: {reason}"
-    effect = Effect(str(claim.test), gain, low, high, claim.published_gain)
+    effect = Effect(str(claim.test), gain, low, high, claim.published_gain, weakest.of_methods)
     return Judged(VERDICTS.get(weakest.verdict, "does not hold"), reason, effect)
 
 

@@ -198,11 +198,12 @@ def _claims(results: Results) -> Iterator[Chart]:
     for test, claims in by_test.items():
         tests = test.split("+")
         captions = " + ".join(caption_of_test(results.study, each) for each in tests)
+        noise = noise_words(all(effect.of_methods for _, effect in claims))
         yield Chart(
             f"claims_{re.sub('[+:]', '_', test)}",
             f"The claims, measured: {captions}",
             tests,
             plots.claims(claims),
-            "Each interval is that of one claim's verdict. A published gain is of its paper's own "
-            "data and schedule.",
+            f"Each interval is that of one claim's verdict, over {noise}. A published gain is of "
+            "its paper's own data and schedule.",
         )

@@ -67,10 +67,11 @@ def test_a_claim_gives_its_effect_beside_the_published_gain(outside):
     outside["claims"][0]["published_gain"] = -1.5
     outcome = harness.run(outside)
     (claim,) = outcome["claims"]
-    assert claim["effect"] == {"test": "t", "gain": 60, "low": 60, "high": 60, "published": -1.5}
+    points = {"gain": 60, "low": 60, "high": 60, "published": -1.5}
+    assert claim["effect"] == {"test": "t", **points, "of_methods": True}
     assert (claim["verdict"], claim["reason"][-26:]) == ("holds", "the published gain is -1.5")
-    points = Path(outcome["report"], "paper/figures/claims_t.csv").read_text("utf-8-sig")
-    assert points.splitlines()[1].startswith("Good wins,t,60.0,60.0,60.0,-1.5")
+    drawn = Path(outcome["report"], "paper/figures/claims_t.csv").read_text("utf-8-sig")
+    assert drawn.splitlines()[1].startswith("Good wins,t,60.0,60.0,60.0,-1.5")
 
 
 def test_verify_finds_an_edited_effect(outside):
