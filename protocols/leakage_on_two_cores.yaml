@@ -7,8 +7,8 @@ train: {dataset: ssdd, split: "80:20", folds: 5, validation: 0}
 recipe: {schedule: {length: 500, warmup: 25}, average: {decay: 0.972}}
 
 rows:
-  clean: {model: yolov11n, title: Without overlaps, recipe: {overlaps: drop}}
-  leaky: {model: yolov11n, title: With overlaps, recipe: {overlaps: control}}
+  clean: {model: yolov11n, title: YOLOv11n without overlaps, recipe: {overlaps: drop}}
+  leaky: {model: yolov11n, title: YOLOv11n with overlaps, recipe: {overlaps: control}}
 
 tests:
   ssdd: {dataset: ssdd, part: test, size: 448}

@@ -13,6 +13,7 @@ from harness.pipeline.jobs import Jobs
 from harness.pipeline.leaks import own_leak_counts
 from harness.study.models import Model
 from harness.study.study import RunSpec, Study
+from protocols.recipe import Recipe
 from protocols.schema import split_reference
 
 CONVENTIONS = {"coco": "COCO's", "yolo": "YOLOv9's", "ultralytics": "Ultralytics 8.4's"}
@@ -210,17 +211,10 @@ class Provenance:
         return {run.model.name for run in self.study.runs if self.jobs.by_other_code(run)}
 
     def _schedule(self) -> str:
-        shared = [
-            run.recipe for run in self.study.runs if run.recipe and not run.model.recipe_changes
-        ]
-        if not shared:
-            return "each row's own schedule"
-        recipe = shared[0]
-        words = f"{recipe.schedule.length:,} steps of {recipe.batch * recipe.accumulate}"
-        if last := 1 - recipe.double_size_after:
-            images = recipe.doubled.batch * recipe.accumulate
-            words += f" (the last {last:.0%} of {images}, at twice the size)"
-        return words
+        runs = [run for run in self.study.runs if run.recipe]
+        shared = [run for run in runs if not run.model.recipe_changes][:1]
+        schedules = {_schedule_words(run.training_recipe) for run in shared or runs}
+        return schedules.pop() if len(schedules) == 1 else "each row's own schedule"
 
     def _leakage_label(self, models: Sequence[Model], references: Sequence[str]) -> str:
         study, lines = self.study, {}
@@ -290,3 +284,11 @@ def caption_of_test(study: Study, reference: str) -> str:
         values = (f"{k}={v:g}" if isinstance(v, float) else f"{k}={v}" for k, v in settings.items())
         words.append(f"with {kind} ({', '.join(values)})")
     return ", ".join(words)
+
+
+def _schedule_words(recipe: Recipe) -> str:
+    words = f"{recipe.schedule.length:,} steps of {recipe.batch * recipe.accumulate}"
+    if last := 1 - recipe.double_size_after:
+        images = recipe.doubled.batch * recipe.accumulate
+        words += f" (the last {last:.0%} of {images}, at twice the size)"
+    return words

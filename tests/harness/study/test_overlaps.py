@@ -44,6 +44,14 @@ def test_drop_and_control_train_on_as_many_images_and_differ_in_the_overlaps(pro
     assert control > set(COPIES)
 
 
+def test_the_label_gives_a_schedule_only_if_the_rows_share_it(protocol):
+    def label(**settings):
+        return harness.report(protocol, **settings)["tables"][0]["labels"]["Recipe"]
+
+    assert "3 steps of 2" in label()
+    assert "each row's own schedule" in label(**{"rows.drop.recipe.schedule.length": 9})
+
+
 def test_an_epoch_counts_the_images_that_are_left(protocol):
     settings = {"recipe.schedule.unit": "epochs", "recipe.schedule.length": 2}
     assert [run.recipe.schedule.length for run in open_study(protocol, **settings).runs] == [
