@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from harness.analysis.claims import findings
 from harness.analysis.effects import effects
 from harness.analysis.losses import logged_losses, total_loss
 from harness.analysis.provenance import caption_of_test
@@ -17,6 +16,7 @@ from harness.study.models import Model
 from reports import plots
 from reports.charts import Chart
 from reports.plots import Estimate
+from reports.table import Finding
 
 MAX_POINTS = 5000
 
@@ -33,7 +33,6 @@ def study_charts(results: Results) -> Iterator[Chart]:
         _fronts(results, main),
         _transfer(results, main, clean),
         *_effects(results),
-        *_claims(results),
     ]
     return filter(None, charts)
 
@@ -190,9 +189,9 @@ def _effects(results: Results) -> Iterator[Chart]:
             )
 
 
-def _claims(results: Results) -> Iterator[Chart]:
+def claim_charts(results: Results, findings: Sequence[Finding]) -> Iterator[Chart]:
     by_test = defaultdict(list)
-    for finding in findings(results):
+    for finding in findings:
         if finding.effect:
             by_test[finding.effect.test].append((finding.claim, finding.effect))
     for test, claims in by_test.items():

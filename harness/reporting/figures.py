@@ -1,9 +1,9 @@
 """The figures of a report: those that the protocol asks for, and those that every report has."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from harness.progress import say
-from harness.reporting.charts import precision_recall, study_charts, total_losses
+from harness.reporting.charts import claim_charts, precision_recall, study_charts, total_losses
 from harness.reporting.galleries import Galleries, training_targets
 from harness.reporting.trends import robustness_charts, sweep_charts
 from harness.study.models import Model
@@ -14,6 +14,7 @@ from protocols.grids import expand_grids
 from protocols.load import shipped_protocol
 from protocols.rules import check_reference
 from reports.charts import Chart
+from reports.table import Finding
 
 USUAL = {
     "detections": Figure(),
@@ -21,7 +22,7 @@ USUAL = {
 }
 
 
-def study_figures(galleries: Galleries) -> Iterator[Chart]:
+def study_figures(galleries: Galleries, findings: Sequence[Finding]) -> Iterator[Chart]:
     """A figure of the protocol takes the place of a usual figure that has its name."""
     results, study = galleries.results, galleries.study
     taken = set(study.protocol.figures)
@@ -33,6 +34,7 @@ def study_figures(galleries: Galleries) -> Iterator[Chart]:
         yield from charts
     usual = [
         *study_charts(results),
+        *claim_charts(results, findings),
         *robustness_charts(results),
         *sweep_charts(results),
         *(

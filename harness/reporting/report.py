@@ -24,7 +24,7 @@ from reports.fonts import Fonts, fonts_for
 from reports.latex import latex
 from reports.markdown import markdown
 from reports.spreadsheet import spreadsheet, table_rows
-from reports.table import Report
+from reports.table import Finding, Report
 
 if TYPE_CHECKING:
     from harness.reporting.galleries import Galleries
@@ -116,18 +116,18 @@ def _paper_and_page(results: Results, content: Report, fonts: Fonts, folder: Pat
     for table in content.tables:
         paper.add_table(table, [note for note in table.notes if note.startswith(UNIT_NOTES)])
     galleries, has_charts = Galleries(results), results.protocol.charts
-    pictures = _draw(galleries, paper) if has_charts else []
+    pictures = _draw(galleries, content.findings, paper) if has_charts else []
     paper.add_index()
     return page(content, pictures, differences(galleries) if has_charts else None)
 
 
-def _draw(galleries: Galleries, paper: Paper) -> list[PagePicture]:
+def _draw(galleries: Galleries, findings: list[Finding], paper: Paper) -> list[PagePicture]:
     from harness.reporting.figures import study_figures
 
     study, provenance = galleries.study, galleries.results.provenance
     return [
         paper.add_figure(chart, provenance.flags(tests), provenance.labels(study.models, tests))
-        for chart in study_figures(galleries)
+        for chart in study_figures(galleries, findings)
         for tests in [chart.tests or study.tests]
     ]
 

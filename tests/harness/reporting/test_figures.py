@@ -53,7 +53,7 @@ def files():
 def charts(protocol, **settings):
     """The figures, which are not drawn."""
     results = Results(Jobs(open_without_data(protocol, **settings), Store()))
-    return {chart.name: chart for chart in study_figures(Galleries(results))}
+    return {chart.name: chart for chart in study_figures(Galleries(results), findings=[])}
 
 
 def distinct(chart, key):
